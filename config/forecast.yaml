@@ -1,0 +1,29 @@
+# Every parameter, at its default. Copy this file, and pass it as params_file:= or --params-file.
+/**:
+  ros__parameters:
+    # Topic of skeletons. Its type is found from its publisher.
+    input_topic: "skeletons"
+    # Joint order of a PointCloud2 or PoseArray: a layout's name or a YAML file.
+    layout: "model"
+    # Joints reported with less confidence count as unseen.
+    min_confidence: 0.2
+    # Frame to forecast in. It must stand still. Empty: odom, or else the root of TF.
+    fixed_frame: ""
+    # auto: check which way is up against the people. z: trust the fixed frame's z axis.
+    up: "auto"
+    # Seconds for which a hidden person is still forecast.
+    max_hidden: 0.75
+    # Model file. Empty: the shipped model.
+    model: ""
+    # auto, tensorrt or cpu.
+    backend: "auto"
+    # Share of joints that must end up within their radius.
+    coverage: 0.99
+    # Learn from this site while running: keep radii calibrated, correct forecasts.
+    learn: true
+    # Where the node keeps what it learned between runs. Empty: nowhere.
+    learning_file: ""
+    # Seconds without a forecast before diagnostics report an error.
+    input_timeout: 0.5
+    # Configure and activate at once. False: wait for a lifecycle manager.
+    autostart: true

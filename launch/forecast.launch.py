@@ -1,0 +1,72 @@
+"""Starts the forecasting node, on a live topic or on a recording."""
+
+import sys
+from pathlib import Path
+
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
+from launch_ros.actions import Node
+
+from launch import LaunchContext, LaunchDescription
+
+CONFIG = Path(__file__).resolve().parents[1] / "config"
+SOURCES = ["skeletons", "zed", "kinect", "yolo", "hri"]
+ARGUMENTS = {
+    "topic": "Topic of skeletons, if not the source's usual one.",
+    "bag": "A recording to play to the node, in place of a live topic.",
+    "params_file": "Parameters of your own. They override the source's.",
+    "model": "Model file, if not the shipped one.",
+    "backend": "auto, tensorrt or cpu.",
+    "namespace": "Namespace of the node and its topics.",
+    "use_sim_time": "true to follow /clock.",
+    "autostart": "false to wait for a lifecycle manager.",
+}
+
+
+def start(context: LaunchContext) -> list[Node | ExecuteProcess]:
+    given = {name: context.launch_configurations[name] for name in [*ARGUMENTS, "source"]}
+    files = [] if given["source"] == "skeletons" else [str(CONFIG / f"{given['source']}.yaml")]
+    if given["params_file"]:
+        if not Path(given["params_file"]).is_file():  # launch_ros would only warn
+            raise FileNotFoundError(f"params_file {given['params_file']} does not exist.")
+        files.append(given["params_file"])
+    overrides: dict[str, str | bool] = {n: given[n] for n in ("model", "backend") if given[n]}
+    for name in ("use_sim_time", "autostart"):
+        if given[name].lower() not in ("", "true", "false"):
+            raise ValueError(f"{name} must be true or false, not '{given[name]}'.")
+        if given[name]:
+            overrides[name] = given[name].lower() == "true"
+
+    actions = []
+    if given["bag"]:
+        # The player reads the tracker's messages and TF, and publishes plain skeletons.
+        topic = "/".join(["", *filter(None, given["namespace"].split("/")), "skeletons"])
+        play = [sys.executable, "-m", "pose_forecast_node", "play", given["bag"], "--to", topic]
+        options = {
+            "--params-file": files[-1] if files else "",
+            "--topic": given["topic"],
+            "--model": given["model"],
+        }
+        play += [word for option in options.items() if option[1] for word in option]
+        actions.append(ExecuteProcess(cmd=play, name="play", output="screen"))
+        overrides |= {"input_topic": "skeletons", "layout": "model"}
+    elif given["topic"]:
+        overrides["input_topic"] = given["topic"]
+    node = Node(
+        package="pose_forecast_node",
+        executable="pose_forecast_node",
+        name="pose_forecast",
+        namespace=given["namespace"],
+        parameters=[*files, overrides] if overrides else files,
+        output="screen",
+    )
+    return [node, *actions]
+
+
+def generate_launch_description() -> LaunchDescription:
+    source = DeclareLaunchArgument(
+        "source", default_value="skeletons", choices=SOURCES, description="Your tracker."
+    )
+    others = [
+        DeclareLaunchArgument(n, default_value="", description=d) for n, d in ARGUMENTS.items()
+    ]
+    return LaunchDescription([source, *others, OpaqueFunction(function=start)])

@@ -1,0 +1,20 @@
+"""One-second forecasts of the people around a robot."""
+
+from typing import TYPE_CHECKING
+
+from pose_forecast_node.errors import PoseForecastError
+
+if TYPE_CHECKING:
+    from pose_forecast_node.forecast.forecaster import Forecast, Forecaster
+
+__version__ = "0.1.0"
+__all__ = ["Forecast", "Forecaster", "PoseForecastError"]
+
+
+def __getattr__(name: str) -> object:
+    # Imported on first use, so that `pose-forecast --help` does not wait for NumPy.
+    if name in ("Forecast", "Forecaster"):
+        from pose_forecast_node.forecast import forecaster
+
+        return getattr(forecaster, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,5 @@
+import sys
+
+from pose_forecast_node.cli.main import main
+
+sys.exit(main())

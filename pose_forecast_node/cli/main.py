@@ -1,0 +1,58 @@
+"""The `pose-forecast` command. Each subcommand imports what it needs only when it runs."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Sequence
+
+from pose_forecast_node import __version__
+from pose_forecast_node.cli import (
+    adapt,
+    bench,
+    demo,
+    doctor,
+    evaluate,
+    expi,
+    export,
+    play,
+    replay,
+    train,
+)
+from pose_forecast_node.errors import PoseForecastError
+from pose_forecast_node.threads import use_one_thread
+
+COMMANDS = (demo, doctor, play, replay, evaluate, adapt, train, export, expi, bench)
+EXTRAS = {"torch": "train", "onnx": "train", "matplotlib": "plots", "PIL": "plots"}
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("pose-forecast", description="Forecast people's motion.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for module in COMMANDS:
+        name = module.__name__.rpartition(".")[2]
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    use_one_thread()
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("pose_forecast_node").setLevel(logging.INFO)
+    try:
+        return int(arguments.run(arguments) or 0)
+    except (PoseForecastError, OSError) as error:
+        problem = str(error)
+    except ModuleNotFoundError as error:
+        if error.name not in EXTRAS:
+            raise
+        problem = (
+            f"This needs {error.name}. In the checkout, run: pip install '.[{EXTRAS[error.name]}]'"
+        )
+    except KeyboardInterrupt:
+        return 130
+    print(f"pose-forecast: {problem}", file=sys.stderr)
+    return 1

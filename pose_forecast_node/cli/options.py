@@ -1,0 +1,60 @@
+"""Options that several commands share."""
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pose_forecast_node.settings import Settings
+
+RECORDING = "a bag (folder, .mcap, .db3 or .bag), an .npz or a .bvh"
+_SETTINGS = ("input_topic", "layout", "fixed_frame", "model", "backend", "coverage", "learn")
+
+
+def positive(text: str) -> float:
+    if not 0 < (value := float(text)) < math.inf:
+        raise ArgumentTypeError(f"must be above 0, not {text}")
+    return value
+
+
+def count(text: str) -> int:
+    return math.ceil(positive(text))
+
+
+def add_input_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--params-file", type=Path, help="the node's parameter file")
+    parser.add_argument("--topic", dest="input_topic", help="topic of skeletons (default: found)")
+    parser.add_argument("--layout", help="joint order of a PointCloud2 or PoseArray")
+    parser.add_argument("--fixed-frame", help="frame to forecast in (default: odom, or TF's root)")
+
+
+def add_model_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", help="model file (default: the shipped one)")
+    parser.add_argument("--backend", choices=("auto", "tensorrt", "cpu"), help="default: auto")
+
+
+def add_pipeline_options(parser: ArgumentParser) -> None:
+    add_input_options(parser)
+    add_model_options(parser)
+    parser.add_argument("--coverage", type=float, help="of the radii (default: 0.99)")
+    parser.add_argument(
+        "--no-learn", dest="learn", action="store_false", default=None, help="do not learn online"
+    )
+
+
+def add_training_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--steps", type=count, help="training steps, in place of the default")
+    parser.add_argument("--seed", type=int, help="in place of the default")
+    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
+
+
+def given(arguments: Namespace, *names: str) -> dict[str, object]:
+    return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
+
+
+def settings_from(arguments: Namespace) -> "Settings":
+    from pose_forecast_node.settings import parse_settings, read_settings
+
+    file = getattr(arguments, "params_file", None)
+    return parse_settings(given(arguments, *_SETTINGS), read_settings(file) if file else None)

@@ -1,0 +1,48 @@
+"""Publish a recording as skeletons, in real time, for a running node."""
+
+import itertools
+import logging
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from pose_forecast_node.cli.options import RECORDING, add_input_options, positive, settings_from
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("input", type=Path, metavar="INPUT", help=RECORDING)
+    parser.add_argument("--to", default="skeletons", help="topic to publish (default: skeletons)")
+    parser.add_argument("--rate", type=positive, default=1.0, help="times real time (default: 1)")
+    parser.add_argument(
+        "--wait", type=positive, default=30.0, help="seconds to wait for a subscriber (default: 30)"
+    )
+    parser.add_argument("--model", help="the node's model, if it has a skeleton of its own")
+    add_input_options(parser)
+
+
+def run(arguments: Namespace) -> None:
+    from pose_forecast_node.forecast.forecaster import Forecaster
+    from pose_forecast_node.recordings.stream import placed_observations
+    from pose_forecast_node.ros.environment import new_node, ros_context, stop_on_signals
+    from pose_forecast_node.ros.player import Player
+    from pose_forecast_node.skeleton.body import BODY_13
+
+    settings = settings_from(arguments)
+    skeleton = (
+        Forecaster.load(settings.model, backend="cpu").skeleton if settings.model else BODY_13
+    )
+    frames = placed_observations(arguments.input, skeleton, settings)
+    first = next(frames)  # a bad recording fails now, not after the wait
+    stop = stop_on_signals()
+
+    def idle(seconds: float) -> None:
+        if stop.wait(seconds):
+            raise KeyboardInterrupt
+
+    with ros_context() as context:
+        player = Player(new_node("pose_forecast_player", context), arguments.to, idle)
+        if not player.wait_for_listener(arguments.wait):
+            log.warning("Nothing subscribes to '%s'. Playing anyway.", arguments.to)
+        count = player.play(itertools.chain([first], frames), arguments.rate)
+    print(f"Played {count} frames on '{arguments.to}'.")

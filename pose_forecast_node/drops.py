@@ -1,0 +1,22 @@
+"""Counts the frames that got no forecast, by reason."""
+
+from collections import Counter
+
+MAX_REASONS = 16
+
+
+class Drops:
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self.latest = ""
+
+    def add(self, reason: object) -> bool:
+        """True the first time that a reason is given."""
+        self.latest = text = str(reason)[:400]
+        if text not in self.counts and len(self.counts) >= MAX_REASONS:
+            text = "Other reasons."  # reasons quote frame names, of which there is no end
+        self.counts[text] += 1
+        return self.counts[text] == 1
+
+    def lines(self) -> list[str]:
+        return [f"{count} dropped: {reason}" for reason, count in self.counts.most_common()]

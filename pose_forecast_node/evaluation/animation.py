@@ -1,0 +1,69 @@
+"""An animation of forecasts against what happened."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import EllipseCollection, LineCollection
+from matplotlib.figure import Figure
+from PIL import Image
+
+from pose_forecast_node.arrays import Floats
+from pose_forecast_node.files import staged
+from pose_forecast_node.forecast.model_info import FPS, HORIZON
+from pose_forecast_node.messages.forecast_cloud import ReceivedForecast
+from pose_forecast_node.skeleton.body import Skeleton
+
+EVERY = 2  # frames
+# Seen from the side and 25 degrees above, without perspective, so a sphere stays a circle.
+_VIEW = np.array([[0.966, -0.109], [0.259, 0.408], [0, 0.906]])
+_STYLES = {"now": "#222222", "forecast, 1 s ahead": "#e8590c", "what happened": "#1c7ed6"}
+
+
+def animate(
+    path: Path,
+    title: str,
+    skeleton: Skeleton,
+    clip: Floats,
+    forecasts: Sequence[tuple[int, ReceivedForecast]],
+) -> None:
+    """`forecasts` pairs each with the frame of `clip` at which it was made."""
+    figure = Figure((8, 4.2), dpi=90, layout="constrained")
+    canvas, axes = FigureCanvasAgg(figure), figure.subplots()
+    axes.set(title=title, aspect="equal")
+    axes.set_axis_off()
+    low, high = np.floor(clip.min((0, 1, 2))), np.ceil(clip.max((0, 1, 2)))
+    floor = [[(x, low[1], 0), (x, high[1], 0)] for x in np.arange(low[0], high[0] + 1)]
+    floor += [[(low[0], y, 0), (high[0], y, 0)] for y in np.arange(low[1], high[1] + 1)]
+    axes.add_collection(
+        LineCollection(list(np.array(floor) @ _VIEW), colors="#dddddd", lw=0.8, zorder=0)
+    )
+    seen = (clip @ _VIEW).reshape(-1, 2)
+    axes.set_xlim(seen[:, 0].min() - 0.5, seen[:, 0].max() + 0.5)
+    axes.set_ylim(seen[:, 1].min() - 0.3, seen[:, 1].max() + 0.4)
+    bodies = [LineCollection([], colors=color, label=name, lw=2) for name, color in _STYLES.items()]
+    for body in bodies:
+        axes.add_collection(body)
+    figure.legend(loc="outside lower center", ncols=3, frameon=False, title="Shaded: the 99% radii")
+
+    pictures = []
+    for frame, forecast in forecasts[::EVERY]:
+        if frame + HORIZON >= len(clip):
+            break
+        ahead = forecast.positions[-1]
+        for body, poses in zip(bodies, (clip[frame], ahead, clip[frame + HORIZON]), strict=True):
+            body.set_segments(list((poses @ _VIEW)[:, skeleton.edges].reshape(-1, 2, 2)))
+        sizes = 2 * forecast.radii[-1].ravel()
+        radii = EllipseCollection(
+            sizes, sizes, 0, units="xy", offsets=(ahead @ _VIEW).reshape(-1, 2),
+            offset_transform=axes.transData, color="#ffe8d9", zorder=-1,
+        )  # fmt: skip
+        axes.add_collection(radii)
+        canvas.draw()  # type: ignore[no-untyped-call]
+        figure.set_layout_engine("none")
+        pictures.append(Image.fromarray(np.array(canvas.buffer_rgba())[..., :3]).quantize(32))  # type: ignore[no-untyped-call]
+        radii.remove()
+    with staged(path) as scratch:
+        first, *rest = pictures
+        first.save(scratch, save_all=True, append_images=rest, duration=1000 * EVERY // FPS, loop=0)

@@ -1,0 +1,36 @@
+"""A ridge regression, fitted as data streams in, from the network's context to its errors."""
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from pose_forecast_node.arrays import Floats
+
+MEMORY = 40_000  # samples after which an old one counts 1/e: about 20 minutes of two people
+REFIT_EVERY = 60  # samples
+RIDGE = 30.0
+
+
+class StreamingRidge:
+    def __init__(self, features: int, outputs: int) -> None:
+        self.gram = np.zeros((features, features))
+        self.moments = np.zeros((features, outputs))
+        self.weights = np.zeros((features, outputs), np.float32)
+        self._rows: list[Floats] = []
+
+    def add(self, features: Floats, targets: Floats, importance: Floats) -> None:
+        self._rows.extend(np.hstack([features, targets]) * np.sqrt(importance)[:, None])
+        if len(self._rows) >= REFIT_EVERY:
+            self.refit()
+
+    def refit(self) -> None:
+        size = len(self.gram)
+        if self._rows:
+            rows, self._rows = np.array(self._rows), []
+            kept = np.exp(-len(rows) / MEMORY)
+            products = rows[:, :size].T @ rows
+            self.gram = kept * self.gram + products[:, :size]
+            self.moments = kept * self.moments + products[:, size:]
+        factor = cho_factor(self.gram + RIDGE * np.eye(size), check_finite=False)
+        self.weights = np.ascontiguousarray(
+            cho_solve(factor, self.moments, check_finite=False), "f4"
+        )

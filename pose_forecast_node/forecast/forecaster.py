@@ -1,0 +1,149 @@
+"""The forecasting API: windows of poses in, one second of poses and radii out."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pose_forecast_node.arrays import Floats
+from pose_forecast_node.errors import InputError
+from pose_forecast_node.forecast.model_info import (
+    HORIZON,
+    SHIPPED_MODEL,
+    ModelInfo,
+    parse_model_info,
+)
+from pose_forecast_node.forecast.pairing import pair_by_nearness
+from pose_forecast_node.runtime.cpu import CpuBackend
+from pose_forecast_node.runtime.model_file import read_model_file
+from pose_forecast_node.runtime.runner import Runner
+
+MAX_PEOPLE = 256
+MAX_SPAN = 15.0  # metres that one person can cover in a window, with room to spare
+
+
+@dataclass(frozen=True)
+class Forecast:
+    positions: Floats
+    """(..., 25, P, J, 3) metres, in the frame of the history, 40 ms apart."""
+    radii: Floats
+    """(..., 25, P, J) metres: the joint will be this near, at the stated coverage."""
+    context: Floats
+    """(..., P, F): how the network sees each person. For learning online; not a stable format."""
+    heading: Floats
+    """(..., P, 3, 3): each person's forward, left and up, as columns."""
+
+
+class Forecaster:
+    def __init__(self, info: ModelInfo, runner: Runner, digest: str, coverage: float) -> None:
+        self.info = info
+        self.skeleton = info.skeleton
+        self.runner = runner
+        self.digest = digest
+        self.coverage = coverage
+        self._radius_scale = info.calibration.scale_for(coverage)[:, None, None]
+        self.context_size: int = runner.run(_probe(info)[:1])[2].shape[-1]
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        backend: str = "auto",
+        coverage: float = 0.99,
+    ) -> "Forecaster":
+        """Loads a model file, or the shipped one. `backend` is "auto", "tensorrt" or "cpu"."""
+        model = read_model_file(Path(path).expanduser() if path else SHIPPED_MODEL)
+        cpu = CpuBackend(model)
+        info = parse_model_info(cpu.metadata, model.path)
+        return cls(info, Runner(model, cpu, backend, _probe(info)), model.digest, coverage)
+
+    @property
+    def backend(self) -> str:
+        """The backend in use: "tensorrt" or "cpu"."""
+        return self.runner.name
+
+    @property
+    def backend_reason(self) -> str:
+        return self.runner.reason
+
+    def predict(self, history: ArrayLike) -> Forecast:
+        """History is (..., 10, P, J, 3): metres, z up, 25 fps, oldest frame first, any P."""
+        poses = self._validated(history)
+        *batch, frames, people, joints, _ = poses.shape
+        scenes = poses.reshape(int(np.prod(batch)) if batch else 1, frames, people, joints, 3)
+        positions, radii, context, heading = self._run(scenes)
+        return Forecast(
+            positions.reshape(*batch, *positions.shape[1:]),
+            (radii * self._radius_scale).reshape(*batch, *radii.shape[1:]),
+            context.reshape(*batch, *context.shape[1:]),
+            heading.reshape(*batch, *heading.shape[1:]),
+        )
+
+    def _run(self, scenes: Floats) -> list[Floats]:
+        count, _, people, joints, _ = scenes.shape
+        if scenes.size == 0:
+            shapes = [(HORIZON, people, joints, 3), (HORIZON, people, joints)]
+            return [
+                np.empty((count, *s), "f4")
+                for s in (*shapes, (people, self.context_size), (people, 3, 3))
+            ]
+        if people == 2:
+            return self._run_pairs(scenes)
+        seats = pair_by_nearness(self.skeleton.pelvis @ scenes[:, -1])
+        rows = np.arange(count)[:, None]
+        seated = scenes.swapaxes(1, 2)[rows, seats]
+        outputs = self._run_pairs(seated.reshape(-1, 2, *seated.shape[2:]).swapaxes(1, 2))
+        seat_of = seats[:, :people].argsort(1)
+
+        def unseat(output: Floats, axis: int) -> Floats:
+            by_person = output.swapaxes(1, axis)
+            return by_person.reshape(count, -1, *by_person.shape[2:])[rows, seat_of].swapaxes(
+                1, axis
+            )
+
+        return [unseat(output, axis) for output, axis in zip(outputs, (2, 2, 1, 1), strict=True)]
+
+    def _run_pairs(self, pairs: Floats) -> list[Floats]:
+        # The graph is float32, which is too coarse for velocities far from a map's origin.
+        origin = pairs[:, -1:, :1, :1] if self.info.fixed_frame else 0
+        outputs = self.runner.run(np.ascontiguousarray(pairs - origin, np.float32))
+        outputs[0] = outputs[0] + origin
+        return outputs
+
+    def _validated(self, history: ArrayLike) -> Floats:
+        try:
+            poses = np.asarray(history)
+            poses = poses if poses.dtype == np.float32 else poses.astype(np.float64, copy=False)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"history must be an array of numbers: {error}") from error
+        frames, joints = self.info.history, len(self.skeleton)
+        if poses.ndim < 4 or poses.shape[-4] != frames or poses.shape[-2:] != (joints, 3):
+            raise InputError(
+                f"history has shape {poses.shape}, but this model needs "
+                f"(..., {frames} frames, people, {joints} joints, 3)."
+            )
+        if poses.shape[-3] > MAX_PEOPLE:
+            raise InputError(f"history holds {poses.shape[-3]} people; the limit is {MAX_PEOPLE}.")
+        if not np.isfinite(poses).all():
+            raise InputError(
+                "history holds NaN or infinity. Fill in unseen joints, or use "
+                "pose_forecast_node.pipeline.Pipeline, which does."
+            )
+        if (span := np.abs(poses - poses[..., -1:, :, :1, :]).max(initial=0)) > MAX_SPAN:
+            raise InputError(
+                f"A person in history spans {span:.3g} units. Give positions in metres."
+            )
+        return poses
+
+
+def _probe(info: ModelInfo) -> Floats:
+    """Three pairs of jittery people gliding past each other."""
+    rng = np.random.default_rng(0)
+    start, velocity = rng.normal(0, [[1], [0.03]], (3, 1, 2, 1, 2, 3)).transpose(4, 0, 1, 2, 3, 5)
+    poses = (
+        info.skeleton.rest_pose + start + velocity * np.arange(info.history)[:, None, None, None]
+    )
+    return np.asarray(poses + rng.normal(0, 0.003, poses.shape), np.float32)

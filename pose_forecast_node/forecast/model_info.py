@@ -1,0 +1,65 @@
+"""What a forecasting model's file says about itself."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from pose_forecast_node.arrays import Floats
+from pose_forecast_node.errors import InputError, ModelError
+from pose_forecast_node.skeleton.body import Skeleton
+
+FORMAT_VERSION = 1
+FPS = 25
+HORIZON = 25
+STEP_TIMES = np.arange(1, HORIZON + 1) / FPS
+SHIPPED_MODEL = Path(__file__).parents[1] / "weights" / "forecaster.onnx"
+
+
+class Calibration(Struct, frozen=True):
+    """Turns the network's radii into ones with a measured coverage."""
+
+    levels: list[float]
+    scales: list[list[float]]  # (levels, HORIZON) factors
+    newcomer: list[list[float]]  # (history, HORIZON) metres to add after 1, 2, ... frames seen
+
+    def scale_for(self, coverage: float) -> Floats:
+        """(HORIZON,) factors."""
+        if not self.levels[0] <= coverage <= self.levels[-1]:
+            raise InputError(
+                f"coverage must be from {self.levels[0]} to {self.levels[-1]}, not {coverage}."
+            )
+        # Radii grow about linearly with the logarithm of the share missed.
+        at, known = -np.log1p(-coverage), -np.log1p(-np.array(self.levels))
+        return np.array([np.interp(at, known, step) for step in np.transpose(self.scales)], "f4")
+
+
+class ModelInfo(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT_VERSION
+    skeleton: Skeleton
+    history: int
+    fixed_frame: bool = (
+        True  # False: it works in the paper's hip frame, and cannot say where people go
+    )
+    calibration: Calibration
+    network: dict[str, Any]  # what training needs to rebuild the network from the file
+    notes: dict[str, Any] = {}
+
+
+class _Versioned(Struct):
+    format: int
+
+
+def parse_model_info(metadata: str, path: Path) -> ModelInfo:
+    try:
+        version = msgspec.json.decode(metadata, type=_Versioned).format
+        if version > FORMAT_VERSION:
+            raise ModelError(
+                f"{path} has model format {version}; this release reads up to {FORMAT_VERSION}. "
+                "Upgrade pose_forecast_node."
+            )
+        return msgspec.json.decode(metadata, type=ModelInfo)
+    except msgspec.DecodeError as error:
+        raise ModelError(f"{path} is not a forecasting model: {error}.") from error

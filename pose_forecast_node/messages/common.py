@@ -1,0 +1,55 @@
+"""What all codecs share. Messages are rclpy's or rosbags': their attributes have the same names."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pose_forecast_node.arrays import Floats
+from pose_forecast_node.frames.transforms import TransformTree
+from pose_forecast_node.observation import NANOSECONDS, Label
+from pose_forecast_node.skeleton.body import Skeleton
+from pose_forecast_node.skeleton.layouts import Layout
+
+Message = Any
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a decoder may need beside the message."""
+
+    skeleton: Skeleton
+    layout: Layout
+    min_confidence: float
+    transforms: TransformTree
+
+    def unseen(self, people: int) -> Floats:
+        return np.full((people, len(self.skeleton), 3), np.nan)
+
+
+@dataclass(frozen=True)
+class Factory:
+    """Builds messages of one library."""
+
+    type_of: Callable[[str], Any]
+    """The class for a name such as std_msgs/msg/Header."""
+    octets: Callable[[bytes], Any]
+    """The form in which it wants a uint8[] field."""
+
+    def header(self, stamp_ns: int, frame_id: str) -> Message:
+        sec, nanosec = divmod(stamp_ns, NANOSECONDS)
+        stamp = self.type_of("builtin_interfaces/msg/Time")(sec=sec, nanosec=nanosec)
+        return self.type_of("std_msgs/msg/Header")(stamp=stamp, frame_id=frame_id)
+
+
+def stamp_of(header: Message) -> int:
+    return int(header.stamp.sec) * NANOSECONDS + int(header.stamp.nanosec)
+
+
+def frame_name(name: str) -> str:
+    return name.lstrip("/")  # ROS 1 names may start with a slash
+
+
+def label_of(text: str) -> Label:
+    return int(text) if text.isdecimal() and len(text) < 10 else text or None

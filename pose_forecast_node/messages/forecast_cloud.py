@@ -1,0 +1,50 @@
+"""Our output: a PointCloud2 with a row per person and a point per step and joint."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pose_forecast_node.arrays import Floats, Ints
+from pose_forecast_node.errors import InputError
+from pose_forecast_node.forecast.model_info import HORIZON, STEP_TIMES
+from pose_forecast_node.messages.cloud import read_cloud, write_cloud, xyz
+from pose_forecast_node.messages.common import Factory, Message, stamp_of
+from pose_forecast_node.pipeline import Result
+
+FIELDS = ("x", "y", "z", "radius", "time", "person_id", "joint")
+RECORD = np.dtype([(name, "<u4" if name in FIELDS[5:] else "<f4") for name in FIELDS])
+
+
+@dataclass(frozen=True)
+class ReceivedForecast:
+    stamp_ns: int
+    frame_id: str
+    person_ids: Ints
+    """(P,)"""
+    positions: Floats
+    """(25, P, J, 3)"""
+    radii: Floats
+    """(25, P, J)"""
+
+
+def encode(factory: Factory, result: Result) -> Message:
+    _, people, joints = result.radii.shape
+    words = np.empty((people, HORIZON, joints, len(FIELDS)), "<f4")
+    words[..., :3] = result.positions.swapaxes(0, 1)
+    words[..., 3] = result.radii.swapaxes(0, 1)
+    words[..., 4] = STEP_TIMES[:, None]
+    words.view("<u4")[..., 5] = result.person_ids[:, None, None]
+    words.view("<u4")[..., 6] = np.arange(joints)
+    points = words.reshape(-1).view(RECORD).reshape(people, HORIZON * joints)
+    return write_cloud(factory, result.scene.stamp_ns, result.scene.frame_id, points, dense=True)
+
+
+def decode(cloud: Message) -> ReceivedForecast:
+    """A `~/forecast` message, from rclpy or rosbags, as arrays."""
+    points = read_cloud(cloud, FIELDS)
+    if set(points.dtype.names or ()) != set(FIELDS) or cloud.width % HORIZON:
+        raise InputError(f"This cloud is not a forecast, which has the fields {' '.join(FIELDS)}.")
+    ids = points["person_id"][:, 0].astype(np.int64)
+    steps = points.reshape(cloud.height, HORIZON, cloud.width // HORIZON).swapaxes(0, 1)
+    radii = steps["radius"].astype(float)
+    return ReceivedForecast(stamp_of(cloud.header), cloud.header.frame_id, ids, xyz(steps), radii)

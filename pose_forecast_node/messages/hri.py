@@ -1,0 +1,37 @@
+"""ROS4HRI (REP 155): an IdsList says who is tracked, and TF says where their joints are."""
+
+from contextlib import suppress
+
+from pose_forecast_node.errors import InputError
+from pose_forecast_node.messages.common import Context, Message, label_of, stamp_of
+from pose_forecast_node.observation import NANOSECONDS, Observation, refuse_crowd
+
+MAX_LAG_NS = NANOSECONDS  # TF older than the list by this much has stopped
+
+
+def decode(tracked: Message, context: Context) -> Observation:
+    refuse_crowd(len(tracked.ids))
+    tree, listed_at = context.transforms, stamp_of(tracked.header)
+    links = [j.replace("left_", "l_").replace("right_", "r_") for j in context.skeleton.joints]
+    poses = context.unseen(len(tracked.ids))
+    known = {
+        (row, joint): name
+        for row, person in enumerate(tracked.ids)
+        for joint, link in enumerate(links)
+        if len(tree.ancestors(name := f"{link}_{person}")) > 1
+    }
+    labels = tuple(map(label_of, tracked.ids))
+    if not known:
+        if labels:
+            raise InputError("Bodies are tracked, but TF has none of their joints. Check /tf.")
+        return Observation(listed_at, "", poses)
+    frame = tree.still_frame(next(iter(known.values())))
+    # The joints were measured when their frames were, which can be before the list was sent.
+    names = [*known.values(), *(f"body_{person}" for person in tracked.ids)]
+    stamp = max(map(tree.newest, names)) or listed_at
+    if listed_at - stamp > MAX_LAG_NS:
+        raise InputError("Bodies are tracked, but their TF frames have stopped. Check /tf.")
+    for index, name in known.items():
+        with suppress(InputError):  # that joint is unseen
+            poses[index] = tree.lookup(frame, name, stamp)[:3, 3]
+    return Observation(stamp, frame, poses, labels)

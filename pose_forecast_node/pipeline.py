@@ -1,0 +1,114 @@
+"""People in, forecasts out. The node and every command drive this one object."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pose_forecast_node.arrays import Floats, Ints
+from pose_forecast_node.errors import InputError, ModelError
+from pose_forecast_node.forecast.forecaster import Forecaster
+from pose_forecast_node.forecast.learner import Lesson, SiteLearner
+from pose_forecast_node.forecast.learning_file import load_learning
+from pose_forecast_node.forecast.model_info import FPS
+from pose_forecast_node.forecast.newcomers import extend_back
+from pose_forecast_node.hindsight import Hindsight
+from pose_forecast_node.observation import Observation
+from pose_forecast_node.perception import Perception, Scene
+from pose_forecast_node.settings import Settings
+from pose_forecast_node.skeleton.geometry import interpolation_weights
+
+LESSON_INTERVAL = 0.06  # seconds; closer frames teach nothing new
+
+
+@dataclass(frozen=True)
+class Result:
+    scene: Scene
+    positions: Floats
+    """(25, P, J, 3) metres in `scene.frame_id`, 40 ms apart, from 40 ms after `scene.stamp_ns`."""
+    radii: Floats
+    """(25, P, J) metres."""
+
+    @property
+    def person_ids(self) -> Ints:
+        return self.scene.tracks.ids
+
+
+def load_forecaster(settings: Settings) -> Forecaster:
+    return Forecaster.load(settings.model, backend=settings.backend, coverage=settings.coverage)
+
+
+class Pipeline:
+    def __init__(
+        self, settings: Settings | None = None, forecaster: Forecaster | None = None
+    ) -> None:
+        self.settings = settings = settings or Settings()
+        self.forecaster = forecaster or load_forecaster(settings)
+        info = self.forecaster.info
+        if not info.fixed_frame:
+            raise ModelError(
+                "This model works in the paper's hip frame, so it cannot say where people go. "
+                "Use it with Forecaster or `pose-forecast expi` only."
+            )
+        self.perception = Perception(info.skeleton, info.history, FPS, settings)
+        self.transforms = self.perception.placer.transforms
+        self.learning_path = (
+            Path(settings.learning_file).expanduser()
+            if settings.learn and settings.learning_file
+            else None
+        )
+        if self.learning_path is not None and self.learning_path.exists():
+            self.learner = load_learning(self.learning_path, self.forecaster)
+        else:
+            self.learner = SiteLearner(self.forecaster)
+        self._newcomer = np.array(info.calibration.newcomer)
+        self._settled_age = (info.history - 1) / FPS - 1e-6
+        self._hindsight: Hindsight[tuple[Scene, Lesson]] = Hindsight()
+        self._unlearnt: tuple[Scene, Lesson] | None = None
+        self._lesson_at = -np.inf
+
+    def step(self, observation: Observation, received_ns: int | None = None) -> Result:
+        """One forecast. Raises InputError, with the reason, for a frame that must get none.
+
+        `received_ns` is when the frame arrived, which stands in for a stamp of zero.
+        """
+        self.learn()
+        received_ns = observation.stamp_ns if received_ns is None else received_ns
+        scene = self.perception.observe(observation, received_ns)
+        tracks = scene.tracks
+        window, widening = scene.upright(tracks.window), tracks.doubt
+        if (tracks.ages < self._settled_age).any():
+            window = extend_back(window, tracks.ages)
+            frames_seen = interpolation_weights(
+                tracks.ages * FPS, np.arange(len(window), dtype=float)
+            )
+            widening = widening + (frames_seen @ self._newcomer).T[..., None]
+
+        forecast = self.forecaster.predict(window)
+        positions, radii = forecast.positions, forecast.radii
+        if self.settings.learn:
+            trusted = tracks.ages >= self._settled_age
+            lesson = self.learner.refine(forecast, window[-1], tracks.doubt, trusted)
+            positions, radii = lesson.published, radii * self.learner.radius_scale[:, None, None]
+            self._unlearnt = scene, lesson
+        if scene.level is not None:
+            positions = positions @ scene.level.T
+        if not (np.isfinite(positions).all() and np.isfinite(radii).all()):
+            raise InputError("The model gave a forecast that is not finite. Try the cpu backend.")
+        return Result(scene, positions, radii + widening)
+
+    def learn(self) -> None:
+        """Learns from the last step. The next does so itself; call it sooner to use idle time."""
+        if self._unlearnt is None:
+            return
+        (scene, lesson), self._unlearnt = self._unlearnt, None
+        due = lesson.trusted.any() and not 0 <= scene.seconds - self._lesson_at < LESSON_INTERVAL
+        if due:
+            self._lesson_at = scene.seconds
+        for outcome in self._hindsight.advance(scene, (scene, lesson) if due else None):
+            then, taught = outcome.item
+            self.learner.learn(taught, then.upright(outcome.truth), outcome.unbroken)
+
+    def reset_learning(self) -> None:
+        self.learner = SiteLearner(self.forecaster)
+        self._hindsight, self._unlearnt = Hindsight(), None

@@ -1,0 +1,66 @@
+"""Publishes a recording on the skeletons topic, paced as it was recorded."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from rclpy.node import Node
+from sensor_msgs.msg import PointCloud2
+
+from pose_forecast_node.errors import InputError
+from pose_forecast_node.messages import skeleton_cloud
+from pose_forecast_node.observation import NANOSECONDS, Observation
+from pose_forecast_node.ros.environment import ROS_FACTORY
+
+# We see a subscriber before it sees us, and a best-effort one misses what is sent in between.
+SETTLE = 0.5
+
+
+class Player:
+    def __init__(self, node: Node, topic: str, idle: Callable[[float], None] = time.sleep) -> None:
+        """`idle` passes up to so many seconds. It may return sooner."""
+        self._node, self._idle = node, idle
+        try:
+            self._publisher = node.create_publisher(PointCloud2, topic, 10)
+        except Exception as error:  # rclpy's name errors share no base class
+            raise InputError(f"'{topic}' is not a valid topic name.") from error
+
+    def wait_for_listener(self, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not self._publisher.get_subscription_count():
+            if time.monotonic() > deadline:
+                return False
+            self._idle(0.02)
+        self.wait_until(time.monotonic() + SETTLE)
+        return True
+
+    def play(
+        self,
+        frames: Iterable[tuple[int, Observation]],
+        rate: float = 1.0,
+        sent: Callable[[int], None] = lambda _: None,
+    ) -> int:
+        """Frames come with their arrival times. Stamps move to the present, and keep their spacing.
+
+        `sent` is told each new stamp just before it is published. Returns how many were.
+        """
+        count, shift, previous_ns, due = 0, 0, 0, time.monotonic()
+        for count, (received_ns, observation) in zip(itertools.count(1), frames):
+            if count == 1:
+                now = self._node.get_clock().now().nanoseconds
+                shift, previous_ns = now - (observation.stamp_ns or received_ns), received_ns
+            stamp = observation.stamp_ns and max(observation.stamp_ns + shift, 1)
+            cloud = skeleton_cloud.encode(ROS_FACTORY, replace(observation, stamp_ns=stamp))
+            interval = (received_ns - previous_ns) / NANOSECONDS / rate
+            # After a stall, do not catch up in a burst: the node would skip all but the last frame.
+            due, previous_ns = max(due + interval, time.monotonic() + interval / 2), received_ns
+            self.wait_until(due)
+            sent(stamp)
+            self._publisher.publish(cloud)
+        self.wait_until(time.monotonic() + 0.2)
+        return count
+
+    def wait_until(self, moment: float) -> None:
+        while (remaining := moment - time.monotonic()) > 0:
+            self._idle(remaining)

@@ -1,0 +1,95 @@
+"""Starts the real node in another process, plays to it, and keeps what comes back."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pose_forecast_node.arrays import Floats
+from pose_forecast_node.errors import PoseForecastError
+from pose_forecast_node.messages import forecast_cloud
+from pose_forecast_node.messages.cloud import CLOUD
+from pose_forecast_node.messages.common import Message
+from pose_forecast_node.messages.forecast_cloud import ReceivedForecast
+from pose_forecast_node.recordings.stream import clip_observations
+from pose_forecast_node.ros.environment import (
+    executor_for,
+    message_class,
+    new_node,
+    ros_context,
+    stay_on_loopback,
+)
+from pose_forecast_node.ros.player import Player
+
+START_TIMEOUT = 600.0  # a first TensorRT build can take minutes
+
+
+@dataclass
+class Trial:
+    peak_memory_mb: float = 0.0
+    frames_sent: int = 0
+    forecasts: list[tuple[int, ReceivedForecast]] = field(default_factory=list)
+    """Each with the number of the frame that it answers."""
+    latencies: list[float] = field(default_factory=list)
+    """Seconds from publishing a frame to receiving its forecast."""
+    received_at: list[float] = field(default_factory=list)
+
+    def rate(self) -> float:
+        """Forecasts a second, lately."""
+        recent = self.received_at[-25:]
+        return (len(recent) - 1) / (recent[-1] - recent[0])
+
+
+@contextmanager
+def node_process(arguments: Sequence[str] = ()) -> Iterator["subprocess.Popen[bytes]"]:
+    command = [sys.executable, "-m", "pose_forecast_node.ros.main", "--ros-args", *arguments]
+    with subprocess.Popen(command) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def run_trial(
+    clip: Floats,
+    node_arguments: Sequence[str] = (),
+    on_forecast: Callable[[Trial], None] = lambda _: None,
+) -> Trial:
+    stay_on_loopback()
+    with node_process(node_arguments) as process, ros_context() as context:
+        node, trial = new_node("pose_forecast_trial", context), Trial()
+        sent: dict[int, tuple[int, float]] = {}
+
+        def on_sent(stamp_ns: int) -> None:
+            sent[stamp_ns] = trial.frames_sent, time.perf_counter()
+            trial.frames_sent += 1
+
+        def on_cloud(cloud: Message) -> None:
+            now, forecast = time.perf_counter(), forecast_cloud.decode(cloud)
+            frame, sent_at = sent[forecast.stamp_ns]
+            trial.forecasts.append((frame, forecast))
+            trial.latencies.append(now - sent_at)
+            trial.received_at.append(now)
+            on_forecast(trial)
+
+        node.create_subscription(message_class(CLOUD), "/pose_forecast/forecast", on_cloud, 100)
+        with executor_for(node) as executor:
+
+            def idle(seconds: float) -> None:
+                if process.poll() is not None:
+                    raise PoseForecastError("The node stopped; its message is above.")
+                executor.spin_once(seconds)
+
+            player = Player(node, "skeletons", idle)
+            if not player.wait_for_listener(START_TIMEOUT):
+                raise PoseForecastError("The node did not start listening. Is loopback up?")
+            player.play(((o.stamp_ns, o) for o in clip_observations([clip])), sent=on_sent)
+        trial.peak_memory_mb = _peak_memory_mb(process.pid)
+    return trial
+
+
+def _peak_memory_mb(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024

@@ -1,0 +1,24 @@
+"""What every backend offers."""
+
+from typing import NamedTuple, Protocol
+
+from pose_forecast_node.arrays import Floats
+
+
+class Ports(NamedTuple):
+    """A graph's input, its shape without the batch axis, and its outputs."""
+
+    input: str
+    item_shape: tuple[int, ...]
+    outputs: list[str]
+
+
+class Backend(Protocol):
+    """Runs a graph with one float32 input. The first axis of input and outputs is the batch."""
+
+    @property
+    def name(self) -> str: ...
+
+    def run(self, batch: Floats) -> list[Floats]:
+        """The outputs in the graph's order. They belong to the caller."""
+        ...

@@ -1,0 +1,79 @@
+"""Builds TensorRT engines (8.5 to 11, and TensorRT-RTX) and keeps them on disk."""
+
+import hashlib
+import importlib
+import logging
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from pose_forecast_node.errors import BackendError
+from pose_forecast_node.files import staged
+from pose_forecast_node.runtime.model_file import ModelFile
+
+log = logging.getLogger(__name__)
+_DIGEST_BYTES = 32
+
+
+def load_tensorrt() -> Any:
+    problems = []
+    for name in ("tensorrt", "tensorrt_rtx"):
+        try:
+            return importlib.import_module(name)
+        except (ImportError, OSError) as error:
+            problems.append(str(error))
+    raise BackendError(f"TensorRT is not installed ({'; '.join(problems)}); see docs/gpu.md")
+
+
+@cache
+def logger_of(trt: Any) -> Any:
+    """TensorRT keeps a pointer to the first logger it is given, so that one must live on."""
+    return trt.Logger(trt.Logger.ERROR)
+
+
+def build_engine(trt: Any, model: ModelFile, shape: tuple[int, ...]) -> bytes:
+    """An FP32 engine for exactly this input shape."""
+    builder = trt.Builder(logger_of(trt))
+    explicit_batch = getattr(trt.NetworkDefinitionCreationFlag, "EXPLICIT_BATCH", None)
+    network = builder.create_network(0 if explicit_batch is None else 1 << int(explicit_batch))
+    parser = trt.OnnxParser(network, logger_of(trt))
+    if not parser.parse(model.graph):
+        problems = "; ".join(str(parser.get_error(i)) for i in range(parser.num_errors))
+        raise BackendError(f"TensorRT {trt.__version__} cannot parse {model.path}: {problems}")
+    config = builder.create_builder_config()
+    # TF32 keeps three digits: a centimetre's error for someone ten metres away.
+    config.clear_flag(trt.BuilderFlag.TF32)
+    profile = builder.create_optimization_profile()
+    profile.set_shape(network.get_input(0).name, shape, shape, shape)
+    config.add_optimization_profile(profile)
+    plan = builder.build_serialized_network(network, config)
+    if plan is None:
+        raise BackendError(f"TensorRT {trt.__version__} could not build an engine for {model.path}")
+    return bytes(plan)
+
+
+def engine_path(trt: Any, model: ModelFile, shape: tuple[int, ...], gpu: str) -> Path:
+    """An engine fits only the model, GPU and TensorRT that it was built with."""
+    key = repr((model.digest, shape, gpu, trt.__name__, trt.__version__))
+    name = hashlib.sha256(key.encode()).hexdigest()[:32]
+    return platformdirs.user_cache_path("pose_forecast_node") / f"{name}.engine"
+
+
+def read_engine(path: Path) -> bytes | None:
+    """None if absent or damaged. TensorRT trusts its input, and a damaged plan can crash it."""
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    digest, plan = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+    return plan if hashlib.sha256(plan).digest() == digest else None
+
+
+def store_engine(path: Path, plan: bytes) -> None:
+    try:
+        with staged(path) as scratch:
+            scratch.write_bytes(hashlib.sha256(plan).digest() + plan)
+    except OSError as error:
+        log.warning("The engine will be built again at the next start: %s", error)

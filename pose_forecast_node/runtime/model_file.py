@@ -1,0 +1,50 @@
+"""A model file: one ONNX graph, with our description of it and a checksum in its metadata."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from pose_forecast_node.errors import ModelError
+
+METADATA_KEY = "pose_forecast"
+BLANK_SEAL = "pose-forecast-sha256:" + "0" * 64
+MAX_MODEL_BYTES = 512 << 20
+_SEAL = re.compile(rb"pose-forecast-sha256:([0-9a-f]{64})")
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    path: Path
+    graph: bytes
+    digest: str
+
+
+def seal(graph: bytes) -> bytes:
+    """Fills in the checksum. ONNX has none, so a damaged weight would load and forecast wrongly."""
+    digest = hashlib.sha256(graph).hexdigest()
+    return graph.replace(BLANK_SEAL.encode(), (BLANK_SEAL[:-64] + digest).encode())
+
+
+def read_model_file(path: Path) -> ModelFile:
+    try:
+        if path.stat().st_size > MAX_MODEL_BYTES:
+            raise ModelError(f"{path} is over {MAX_MODEL_BYTES >> 20} MB, too large for a model.")
+        graph = path.read_bytes()
+    except OSError as error:
+        raise ModelError(
+            f"Cannot read the model {path}: {error.strerror}. "
+            "Check the path, or leave it out to use the shipped model."
+        ) from error
+    found = _SEAL.search(graph)
+    if found is None:
+        raise ModelError(
+            f"{path} is not a pose-forecast model, or is cut short. "
+            "Use a file written by `pose-forecast train`, `adapt` or `export`."
+        )
+    digest = found[1].decode()
+    if hashlib.sha256(graph.replace(found[0], BLANK_SEAL.encode())).hexdigest() != digest:
+        raise ModelError(
+            f"{path} is corrupt: its checksum does not match. Copy or export it again."
+        )
+    return ModelFile(path, graph, digest)

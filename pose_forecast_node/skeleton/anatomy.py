@@ -1,0 +1,80 @@
+"""What a body can look like: rejects joints that cannot be, and guesses those not seen."""
+
+import numpy as np
+
+from pose_forecast_node.arrays import Floats, Mask
+from pose_forecast_node.skeleton.body import Skeleton
+from pose_forecast_node.skeleton.geometry import median_seen, norm
+
+MAX_REACH = 1.7  # metres from the most central joint
+
+
+class Anatomy:
+    """Poses are (P, J, 3), with NaN where unseen."""
+
+    def __init__(self, skeleton: Skeleton) -> None:
+        self.skeleton = skeleton
+        self._rest = skeleton.rest_pose
+        self._starts, self._ends = skeleton.edges.T
+        self._rest_lengths = self._lengths(self._rest[None])[0]
+        self._touches = np.eye(len(skeleton))[skeleton.edges].sum(1)
+        self._limbs = [skeleton.indices(*limb) for limb in skeleton.limbs]
+        self._parent = {child: parent for parent, child in self._limbs}
+        limb_reach = skeleton.limb_carries @ norm(skeleton.limb_vectors @ self._rest)
+        self._anchors = np.where(limb_reach > 0, 0.01, 1.0)
+        self.guess_error: Floats = 0.3 + limb_reach * np.where(skeleton.legs, 0.7, 1.7)
+        """(J,) metres by which a long-unseen joint can be from our guess. Arms swing further."""
+
+    def _lengths(self, poses: Floats) -> Floats:
+        return norm(poses[:, self._ends] - poses[:, self._starts])
+
+    def sizes(self, poses: Floats) -> Floats:
+        """(P,): how many times larger than the rest pose. NaN if too little is seen to tell."""
+        ratios = self._lengths(poses) / self._rest_lengths
+        return np.where((ratios > 0).sum(1) >= 3, median_seen(ratios), np.nan)
+
+    def without_impossible(self, poses: Floats) -> Floats:
+        """Blanks joints that no body could reach, but always leaves a person one."""
+        lengths = self._lengths(poses)
+        possible = lengths < 1.6 * self._rest_lengths + 0.15
+        if possible.all():
+            return poses
+        stretched = (np.isfinite(lengths) @ self._touches > 0) & (possible @ self._touches == 0)
+        apart = norm(poses[:, :, None] - poses[:, None])
+        remoteness = np.where(np.isnan(poses[..., 0]), np.inf, np.nansum(apart, 2))
+        central = np.arange(len(poses)), remoteness.argmin(1)
+        impossible = stretched | (apart[central] > MAX_REACH)
+        impossible[central] &= ~(np.isnan(poses[..., 0]) | impossible).all(1)
+        return np.where(impossible[..., None], np.nan, poses)
+
+    def completed(self, poses: Floats, level: Floats | None) -> Floats:
+        """Unseen joints put where they would be on someone standing at ease."""
+        seen = ~np.isnan(poses[..., 0])
+        if seen.all():
+            return poses
+        upright = np.where(seen[..., None], poses if level is None else poses @ level, 0)
+        rest = self._facing_like(upright, seen)
+        weights = (seen * self._anchors + 1e-12)[:, None]
+        guess = rest + weights @ (upright - rest) / weights.sum(2, keepdims=True)
+        guess = np.where(seen[..., None], upright, guess)
+        for parent, child in self._limbs:
+            if not seen[:, child].all():
+                hanging = guess[:, parent] + rest[:, child] - rest[:, parent]
+                guess[:, child] = np.where(seen[:, child, None], guess[:, child], hanging)
+        for middle, end in self._limbs:  # an elbow or knee whose far end is in view
+            if middle in self._parent and (between := seen[:, end] & ~seen[:, middle]).any():
+                guess[between, middle] = (
+                    guess[between, self._parent[middle]] + guess[between, end]
+                ) / 2
+        return guess if level is None else guess @ level.T
+
+    def _facing_like(self, poses: Floats, seen: Mask) -> Floats:
+        """The rest pose, turned about z by the left-right pairs that are in view."""
+        twins = self.skeleton.mirrored
+        weights = (seen & seen[:, twins]) * self._rest[:, 1] * self._anchors
+        left = (weights[:, None] @ (poses - poses[:, twins]))[:, 0]
+        yaw = np.exp(1j * np.arctan2(-left[:, 0], left[:, 1]))[:, None]
+        ground = (self._rest[:, 0] + 1j * self._rest[:, 1]) * yaw
+        return np.stack(
+            [ground.real, ground.imag, np.broadcast_to(self._rest[:, 2], ground.shape)], -1
+        )

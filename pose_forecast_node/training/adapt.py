@@ -1,0 +1,99 @@
+"""Fine-tunes a model on a site's recordings."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from msgspec import structs
+
+from pose_forecast_node.arrays import Floats
+from pose_forecast_node.evaluation.scorecard import Scorecard
+from pose_forecast_node.evaluation.scoring import score_windows
+from pose_forecast_node.files import staged
+from pose_forecast_node.forecast.forecaster import Forecaster
+from pose_forecast_node.forecast.model_info import HORIZON, SHIPPED_MODEL
+from pose_forecast_node.recordings.clips import load_clips
+from pose_forecast_node.settings import Settings
+from pose_forecast_node.training.calibrate import calibrate
+from pose_forecast_node.training.config import AS_RECORDED, Mix, Schedule
+from pose_forecast_node.training.export import read_network, write_model
+from pose_forecast_node.training.loop import Trainer
+from pose_forecast_node.training.sampler import Sampler
+from pose_forecast_node.training.split import split_clips
+
+HELD_OUT = 0.2
+MAX_HELD_OUT_FRAMES = 30_000  # scoring more would take time and tell nothing new
+CALIBRATION_PAIRS = 1500
+MIN_GAIN = 0.01
+# A site has a left and a right, so little is mirrored. The rest keeps it from learning by heart.
+MIX = Mix(
+    pairs=1,
+    reshaped=0.3,
+    tracked=0.2,
+    mirrored=0.1,
+    size_spread=0.05,
+    stunts=1,
+    speeds=(0.88, 0.94, 1.0, 1.06, 1.13),
+)
+SCHEDULE = Schedule(steps=1200, batch=48, rate=5e-4, muon_rate=0, weight_decay=0)
+
+
+class Outcome(NamedTuple):
+    before: dict[str, Any]
+    after: dict[str, Any]
+
+    @property
+    def better(self) -> bool:
+        """Clearly better over all horizons, and no worse at the last."""
+        before, after = (list(scores["mpjpe_mm"].values()) for scores in self)
+        return bool(sum(after) < (1 - MIN_GAIN) * sum(before) and after[-1] <= before[-1])
+
+
+class Adaptation:
+    def __init__(self, paths: list[Path], settings: Settings, seed: int) -> None:
+        model = Path(settings.model).expanduser() if settings.model else SHIPPED_MODEL
+        self._base, self._seed = Forecaster.load(model, backend="cpu"), seed
+        info = self._base.info
+        self._network = read_network(model, info)
+        clips = load_clips(paths, info.skeleton, settings)
+        self._train, self._held = split_clips(clips, info.history + HORIZON, HELD_OUT, seed)
+
+    def run(self, out: Path, device: torch.device, steps: int | None = None) -> Outcome:
+        """Writes `out` only if the outcome is better."""
+        frames = np.bincount([c.shape[1] for c in self._train], [len(c) for c in self._train], 3)
+        mix = structs.replace(MIX, pairs=frames[2] / frames.sum())
+        schedule = structs.replace(SCHEDULE, steps=steps or SCHEDULE.steps)
+        trainer = Trainer(self._network, schedule, self._seed, device)
+        trainer.run(self._sampler(self._train, mix).draw, schedule.steps, lambda: "")
+
+        rng = torch.Generator().manual_seed(self._seed)
+        # A few held-out takes show few surprises, so the radii must also cover varied copies.
+        mixes = (structs.replace(AS_RECORDED, pairs=mix.pairs), mix)
+        conditions = [self._sampler(self._held, m).draw(CALIBRATION_PAIRS, rng) for m in mixes]
+        info = structs.replace(
+            self._base.info,
+            calibration=calibrate(self._network, conditions),
+            notes={"adapted_from": self._base.digest, "site_frames": int(frames.sum())},
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            candidate = Path(folder, "candidate.onnx")
+            write_model(self._network, info, candidate)
+            adapted = Forecaster.load(candidate, backend="cpu")
+            outcome = Outcome(self._score(self._base), self._score(adapted))
+            if outcome.better:
+                with staged(out) as scratch:
+                    shutil.copyfile(candidate, scratch)
+        return outcome
+
+    def _sampler(self, clips: list[Floats], mix: Mix) -> Sampler:
+        return Sampler(clips, self._base.skeleton, self._base.info.history, mix, self._seed)
+
+    def _score(self, forecaster: Forecaster) -> dict[str, Any]:
+        card, left = Scorecard(), MAX_HELD_OUT_FRAMES
+        for clip in self._held:
+            score_windows(card, forecaster, clip[: max(left, 0)])
+            left -= len(clip)
+        return card.summary()

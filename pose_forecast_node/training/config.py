@@ -1,0 +1,101 @@
+"""Everything that decides a training run, read from one YAML file."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, structs
+
+from pose_forecast_node.errors import InputError
+from pose_forecast_node.files import checked, read_yaml
+from pose_forecast_node.skeleton.body import BODY_13, Skeleton
+
+PRESETS = Path(__file__).parent / "presets"
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Count = Annotated[int, Meta(ge=1)]
+Positive = Annotated[float, Meta(gt=0)]
+Initialisation = Literal["paper", "uniform", "glorot", "he"]
+
+
+class _Section(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class _Shape(_Section, tag_field="kind"):
+    history: Annotated[int, Meta(ge=3, le=100)] = 10  # frames in
+    step: Annotated[int, Meta(ge=1, le=50)] = 10  # frames out in each pass of the rollout
+
+
+class PairShape(_Shape, tag="pair"):
+    width: Count = 32
+    layers: Count = 4
+    dense_width: Count = 384
+    dense_blocks: Count = 3
+    dropout: Share = 0.1
+
+
+class PaperShape(_Shape, tag="paper"):
+    channels: tuple[Count, ...] = (16, 32, 64, 128, 64, 32, 16)
+    dropout: Share = 0.1
+    initialisation: Initialisation = "paper"
+    output_gain: Positive = 1.0  # the last layer starts this many times its usual size
+    scrambled: bool = True  # reads its input with the axes mixed up, as the released code does
+
+
+class Mix(_Section):
+    """What a batch is made of."""
+
+    pairs: Share = 0.04  # real pairs, where there are solo clips too
+    strangers: Share = 0.25  # solo clips put near each other, to learn to ignore a passer-by
+    reshaped: Share = 0.55  # people given other proportions
+    tracked: Share = 0.4  # people given tracker faults
+    mirrored: Share = 0.5
+    size_spread: Share = 0.12
+    stunts: Positive = 0.4  # weight of windows in which the torso is far from upright
+    speeds: Annotated[tuple[Positive, ...], Meta(min_length=1)] = (0.8, 0.9, 1.0, 1.1, 1.22)
+
+
+AS_RECORDED = Mix(
+    strangers=0, reshaped=0, tracked=0, mirrored=0, size_spread=0, stunts=1, speeds=(1.0,)
+)
+
+
+class Schedule(_Section):
+    steps: Count = 24_000
+    batch: Count = 256  # pairs of people
+    rate: Positive = 4e-3
+    muon_rate: Annotated[float, Meta(ge=0)] = 4e-3  # for the large matrices; 0 leaves them to Adam
+    weight_decay: Share = 0.1
+    # Without a final rate: warm up, hold, then fall linearly to zero. With one: drop to it at 75%.
+    final_rate: Positive | None = None
+    # Share of the steps that train the dense path alone, which is several times cheaper.
+    sketch_share: Annotated[float, Meta(ge=0, lt=1)] = 0.0
+    loss_frames: Annotated[int, Meta(ge=1, le=25)] = 25
+    clip_norm: Positive | None = 1.0
+
+
+class TrainConfig(_Section):
+    seed: Annotated[int, Meta(ge=0)] = 0
+    skeleton: Skeleton = BODY_13
+    network: PairShape | PaperShape = PairShape()
+    mix: Mix = Mix()
+    schedule: Schedule = Schedule()
+    validation: Annotated[float, Meta(gt=0, le=0.5)] = 0.08  # share of subjects or takes held out
+    bvh_fps: Positive | None = None  # for BVH files that state a wrong frame time
+    bvh_joints: dict[str, str] = {}  # our joint's name: the BVH joint's, where we cannot guess it
+
+
+def load_config(name: str, *, steps: int | None = None, seed: int | None = None) -> TrainConfig:
+    """`name` is a preset or a YAML file."""
+    presets = {path.stem: path for path in sorted(PRESETS.glob("*.yaml"))}
+    path = presets.get(name, Path(name))
+    if not path.is_file():
+        raise InputError(
+            f"There is no config '{name}'. Give a file, or one of {', '.join(presets)}."
+        )
+    values = read_yaml(path) or {}
+    if isinstance(values, dict) and isinstance(values.get("network"), dict):
+        values["network"].setdefault("kind", "pair")
+    config = checked(values, TrainConfig, path)
+    schedule = structs.replace(config.schedule, steps=steps or config.schedule.steps)
+    return structs.replace(config, schedule=schedule, seed=config.seed if seed is None else seed)

@@ -1,0 +1,58 @@
+"""Between a torch network and the model file that every backend runs."""
+
+import io
+import warnings
+from pathlib import Path
+
+import msgspec
+import onnx
+import torch
+from onnx import numpy_helper
+
+from pose_forecast_node.errors import ModelError
+from pose_forecast_node.files import checked, staged
+from pose_forecast_node.forecast.model_info import ModelInfo
+from pose_forecast_node.runtime.model_file import BLANK_SEAL, METADATA_KEY, read_model_file, seal
+from pose_forecast_node.training.config import PairShape
+from pose_forecast_node.training.loop import Network
+from pose_forecast_node.training.network import PairNetwork
+
+OPSET = 13  # from 17 on, layer norm becomes an operator that TensorRT 8.5 lacks
+OUTPUTS = ["positions", "radii", "context", "heading"]
+
+
+def write_model(network: Network, info: ModelInfo, path: Path) -> None:
+    example = torch.randn(2, info.history, 2, len(info.skeleton), 3)
+    traced = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about shapes fixed by tracing, which is what we want
+        torch.onnx.export(
+            network.cpu().eval(),
+            (example,),
+            traced,  # type: ignore[arg-type]
+            input_names=["history"],
+            output_names=OUTPUTS,
+            dynamic_axes={name: {0: "pairs"} for name in ["history", *OUTPUTS]},
+            opset_version=OPSET,
+            do_constant_folding=False,  # weights keep their names, so `adapt` can read them back
+            dynamo=False,  # the newer exporter cannot write an opset this old
+        )
+    model = onnx.load_from_string(traced.getvalue())
+    metadata = {METADATA_KEY: msgspec.json.encode(info).decode(), "checksum": BLANK_SEAL}
+    onnx.helper.set_model_props(model, metadata)
+    with staged(path) as scratch:
+        scratch.write_bytes(seal(model.SerializeToString()))
+
+
+def read_network(path: Path, info: ModelInfo) -> PairNetwork:
+    if info.network.get("kind") != "pair":
+        raise ModelError(f"{path} holds the paper's network, which can be trained but not adapted.")
+    network = PairNetwork(info.skeleton, checked(info.network, PairShape, path))
+    graph = onnx.load_from_string(read_model_file(path).graph).graph
+    weights = {item.name: torch.tensor(numpy_helper.to_array(item)) for item in graph.initializer}
+    # The exporter stores equal weights once, and names the copies with Identity nodes.
+    for node in graph.node:
+        if node.op_type == "Identity" and node.input[0] in weights:
+            weights[node.output[0]] = weights[node.input[0]]
+    network.load_state_dict({name: weights[name] for name in network.state_dict()})
+    return network.eval()

@@ -1,0 +1,139 @@
+"""A training run: a folder with its config, its checkpoint and, at the end, its model."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import torch
+from torch import Tensor
+
+from pose_forecast_node.arrays import Floats
+from pose_forecast_node.errors import InputError
+from pose_forecast_node.files import refuse_existing
+from pose_forecast_node.forecast.model_info import HORIZON, ModelInfo
+from pose_forecast_node.recordings.clips import load_clips
+from pose_forecast_node.settings import Settings
+from pose_forecast_node.training.calibrate import calibrate, errors_and_radii
+from pose_forecast_node.training.checkpoint import read_tensors, write_tensors
+from pose_forecast_node.training.config import AS_RECORDED, Mix, TrainConfig
+from pose_forecast_node.training.export import write_model
+from pose_forecast_node.training.loop import Trainer, build_network
+from pose_forecast_node.training.sampler import Sampler
+from pose_forecast_node.training.split import split_clips
+
+CHECKPOINT, MODEL = "checkpoint.pt", "model.onnx"
+CHECKPOINT_FORMAT = 1
+PEOPLE_PER_CHECKPOINT = 500_000  # a few minutes of one core
+VALIDATION_PAIRS = 3000
+
+
+def _read_checkpoint(folder: Path) -> dict[str, Any]:
+    saved = read_tensors(folder / CHECKPOINT)
+    if saved.get("format") != CHECKPOINT_FORMAT:
+        raise InputError(f"{folder / CHECKPOINT} is not a checkpoint that this release can read.")
+    return saved
+
+
+def config_of(folder: Path) -> TrainConfig:
+    return msgspec.json.decode(_read_checkpoint(folder)["config"], type=TrainConfig)
+
+
+def check_folder(folder: Path, *, resume: bool) -> None:
+    refuse_existing(folder / MODEL)
+    if (folder / CHECKPOINT).exists() and not resume:
+        raise InputError(f"{folder} holds an earlier run. Add --resume, or choose another folder.")
+
+
+def clips_for(config: TrainConfig, paths: list[Path], settings: Settings) -> dict[str, Floats]:
+    return load_clips(
+        paths, config.skeleton, settings, bvh_fps=config.bvh_fps, bvh_joints=config.bvh_joints
+    )
+
+
+class Run:
+    def __init__(
+        self,
+        config: TrainConfig,
+        clips: Mapping[str, Floats],
+        device: torch.device,
+        *,
+        fixed_frame: bool = True,
+    ) -> None:
+        self._config, self._fixed_frame = config, fixed_frame
+        self._frames = config.network.history + HORIZON
+        self._identity = {
+            "config": msgspec.json.encode(config).decode(),
+            "data": sorted([name, len(clip)] for name, clip in clips.items()),
+        }
+        self._train, held = split_clips(clips, self._frames, config.validation, config.seed)
+        self._validation = self._validation_sets(held)
+        torch.manual_seed(config.seed)
+        network = build_network(config.skeleton, config.network)
+        self._trainer = Trainer(network, config.schedule, config.seed, device)
+
+    def restore(self, folder: Path) -> None:
+        saved = _read_checkpoint(folder)
+        if config_of(folder) != self._config or saved["data"] != self._identity["data"]:
+            raise InputError(f"{folder} was started with another config or other data. Give the same.")
+        self._trainer.restore(saved)
+
+    def complete(self, folder: Path) -> Path:
+        """Trains, from the folder's checkpoint if it has one, and returns the model file."""
+        if (folder / CHECKPOINT).exists():
+            self.restore(folder)
+        sampler = self._sampler(self._train, self._config.mix, self._config.seed)
+
+        def save_and_score() -> str:
+            state = {"format": CHECKPOINT_FORMAT, **self._identity, **self._trainer.state()}
+            write_tensors(folder / CHECKPOINT, state)
+            scores = (f"{name} {at[0]:.0f}/{at[1]:.0f}" for name, at in self.scores().items())
+            return f"held-out mm at 400/1000 ms: {', '.join(scores)}"
+
+        every = min(max(PEOPLE_PER_CHECKPOINT // (2 * self._config.schedule.batch), 1), 5000)
+        self._trainer.run(sampler.draw, every, save_and_score)
+        self.export(folder / MODEL)
+        return folder / MODEL
+
+    def scores(self) -> dict[str, list[float]]:
+        """Held-out MPJPE in millimetres at 400 and 1000 ms."""
+        errors = {
+            k: errors_and_radii(self._trainer.network, w)[0] for k, w in self._validation.items()
+        }
+        return {
+            k: np.round(1000 * e.mean((0, 2, 3), float)[[9, 24]], 1).tolist()
+            for k, e in errors.items()
+        }
+
+    def export(self, path: Path) -> None:
+        config, network = self._config, self._trainer.network
+        info = ModelInfo(
+            skeleton=config.skeleton,
+            history=config.network.history,
+            fixed_frame=self._fixed_frame,
+            calibration=calibrate(network, list(self._validation.values())),
+            network=msgspec.to_builtins(config.network),
+            notes={"steps": self._trainer.step, "seed": config.seed, "held_out_mm": self.scores()},
+        )
+        write_model(network, info, path)
+
+    def _sampler(self, clips: list[Floats], mix: Mix, seed: int) -> Sampler:
+        config = self._config
+        history = config.network.history
+        return Sampler(clips, config.skeleton, history, mix, seed, centred=self._fixed_frame)
+
+    def _validation_sets(self, held: list[Floats]) -> dict[str, Tensor]:
+        kinds = {"solo": 1, "pairs": 2}
+        sources = {k: ([c for c in held if c.shape[1] == n], AS_RECORDED) for k, n in kinds.items()}
+        if self._config.mix.tracked:
+            sources["tracked"] = (held, msgspec.structs.replace(AS_RECORDED, reshaped=1, tracked=1))
+        seed = self._config.seed + 1  # other bodies and faults than those trained on
+        return {
+            name: self._sampler(clips, mix, seed).draw(
+                min(VALIDATION_PAIRS, sum(map(len, clips)) // 2),
+                torch.Generator().manual_seed(seed),
+            )
+            for name, (clips, mix) in sources.items()
+            if clips
+        }
