@@ -60,7 +60,7 @@ class Perception:
             self._tracker.reset()
             self._voted_at = -np.inf
 
-        usable = ~np.isnan(poses[..., 0]).all(1)
+        usable = np.flatnonzero(~np.isnan(poses[..., 0]).all(1))
         labels = observation.labels or (None,) * len(poses)
         finding_up = self._settings.up == "auto"
         if finding_up and self.up.measured_tilt is None and not self.up.only_lying:
@@ -69,7 +69,7 @@ class Perception:
         tracks = self._tracker.update(
             tick.seconds,
             poses[usable],
-            [k for k, ok in zip(labels, usable, strict=True) if ok],
+            [labels[row] for row in usable],
             level,
         )
         if finding_up and tick.seconds - self._voted_at > VOTE_INTERVAL:
@@ -82,7 +82,7 @@ class Perception:
                 "The tracker reports people, but no usable 3D joint of any. Check its depth "
                 "image and CameraInfo, and the min_confidence parameter."
             )
-        unplaced = len(poses) - int(usable.sum())
+        unplaced = len(poses) - len(usable)
         return Scene(tick.stamp_ns, frame, tick.seconds, tick.after_break, tracks, level, unplaced)
 
     def notes(self) -> list[str]:
@@ -94,8 +94,9 @@ class Perception:
             )
         if self.up.level is not None:
             notes.append(
-                f"Frame '{self._frame}' is {self.up.measured_tilt:.0f} degrees off level, judging by "
-                "the people, so up is taken from them. Publish the camera's true pose in TF."
+                f"Frame '{self._frame}' is {self.up.measured_tilt:.0f} degrees off level, "
+                "judging by the people, so up is taken from them. "
+                "Publish the camera's true pose in TF."
             )
         if self.up.only_lying:
             notes.append(f"Everyone is lying down, or else z is not up in frame '{self._frame}'.")

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_type_hints
 
-from msgspec import Meta, Struct, structs
+from msgspec import Meta, Struct, ValidationError, convert, structs
 
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.files import checked, read_yaml
+from pose_forecast_node.files import read_yaml
 
 
 def _about(description: str, **limits: Any) -> Meta:
@@ -70,14 +70,24 @@ def describe_settings() -> dict[str, str]:
 
 def parse_settings(values: Mapping[str, object], base: Settings | None = None) -> Settings:
     refuse_misspelt(values)
-    return checked({**structs.asdict(base or Settings()), **values}, Settings, "Bad parameter")
+    hints, parsed = get_type_hints(Settings, include_extras=True), {}
+    for name in values.keys() & hints.keys():
+        value, about = values[name], get_args(hints[name])[1]
+        typed = value.lower() if about.pattern and isinstance(value, str) else value
+        try:
+            parsed[name] = convert(typed, hints[name], strict=False)
+        except ValidationError as error:
+            raise InputError(
+                f"Bad parameter {name}: {value!r}. {error}. {about.description}"
+            ) from error
+    return structs.replace(base or Settings(), **parsed)
 
 
 def refuse_misspelt(names: Iterable[str]) -> None:
     """Other unknown names pass: a shared parameter file also holds those of other nodes."""
     known = Settings.__struct_fields__
     for name in names:
-        meant = difflib.get_close_matches(str(name).lower(), known, n=1, cutoff=0.85)
+        meant = difflib.get_close_matches(str(name).lower(), known, n=1, cutoff=0.8)
         if meant and name not in known:
             raise InputError(f"Bad parameter: there is no '{name}'. Did you mean '{meant[0]}'?")
 

@@ -23,7 +23,7 @@ def run(arguments: Namespace) -> None:
     from pose_forecast_node.forecast.forecaster import Forecaster
     from pose_forecast_node.recordings.expi import experiments
 
-    scores = {}
+    scores: dict[str, dict[str, object]] = {}
     for name, (training, testing) in experiments(arguments.split).items():
         model = arguments.model or _trained(arguments, arguments.out / name, training)
         scores |= score_actions(Forecaster.load(model), arguments.root, testing)

@@ -142,7 +142,7 @@ class Forecaster:
 def _probe(info: ModelInfo) -> Floats:
     """Three pairs of jittery people gliding past each other."""
     rng = np.random.default_rng(0)
-    start, velocity = rng.normal(0, [[1], [0.03]], (3, 1, 2, 1, 2, 3)).transpose(4, 0, 1, 2, 3, 5)
+    start, velocity = (rng.normal(0, spread, (3, 1, 2, 1, 3)) for spread in (1, 0.03))
     poses = (
         info.skeleton.rest_pose + start + velocity * np.arange(info.history)[:, None, None, None]
     )

@@ -15,7 +15,7 @@ CURVES = np.linalg.qr(STEP_TIMES[:, None] ** np.arange(1, 4))[0].astype(np.float
 MAX_DOUBT = 0.05  # metres; joints that were guessed teach nothing
 MAX_ERROR = 2.5  # metres; beyond it the tracker, not the forecast, is wrong
 STILL = 0.002  # metres of forecast travel, below which nothing is corrected
-RECENT = 400  # samples over which the correction must be beating the base model
+RECENT = np.array([[600], [60]])  # the correction must be ahead over both these numbers of samples
 MIN_SAMPLES = 150
 MARGIN = 0.98
 RADIUS_RATE = 0.02  # change in log radius for a sample in which every joint is missed
@@ -42,14 +42,19 @@ class SiteLearner:
         outputs = CURVES.shape[1] * len(self._skeleton) * 3
         self.ridge = StreamingRidge(forecaster.context_size, outputs)
         self.radius_scale = np.ones(HORIZON)
-        self.recent_errors = np.zeros(2)
+        self.recent_errors = np.zeros((len(RECENT), 2))
         """Mean error in metres without and with the correction, each scored before it learned."""
         self.samples = 0
 
     @property
     def correcting(self) -> bool:
-        base, corrected = self.recent_errors
-        return self.samples >= MIN_SAMPLES and bool(corrected < MARGIN * base)
+        base, corrected = self.recent_errors.T
+        return self.samples >= MIN_SAMPLES and bool((corrected < MARGIN * base).all())
+
+    @property
+    def radius_factors(self) -> Floats:
+        """(HORIZON, 1, 1). Only a correction that is winning earns smaller radii than shipped."""
+        return np.maximum(self.radius_scale, 0 if self.correcting else 1)[:, None, None]
 
     def refine(self, base: Forecast, present: Floats, doubt: Floats, trusted: Mask) -> Lesson:
         """`present` is (P, J, 3). Only `trusted` people, seen for a whole window, are corrected."""
@@ -82,7 +87,7 @@ class SiteLearner:
         base_errors = means(lesson.base.positions)
         for pair in np.column_stack([base_errors, means(lesson.corrected)]):
             self.samples += 1
-            self.recent_errors += (pair - self.recent_errors) / min(self.samples, RECENT)
+            self.recent_errors += (pair - self.recent_errors) / np.minimum(self.samples, RECENT)
 
         radii = lesson.base.radii * self.radius_scale[:, None, None]
         missed = (norm(truth - lesson.published) > radii)[:, usable]

@@ -12,7 +12,7 @@ from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.geometry import norm
 
 MAX_DISTANCE = 20_000.0  # metres from the origin; float32 output is good to a millimetre there
-AT_CAMERA = 0.02  # metres
+AT_CAMERA = 1e-4  # as reported; small, since a depth divided twice is only millimetres away
 
 
 class Placer:
@@ -50,20 +50,25 @@ class Placer:
         return np.where((extent > 0) & (extent < 1e12), poses, np.nan)
 
     def _in_metres(self, poses: Floats, observation: Observation, stamp_ns: int) -> Floats:
-        scale = self.units.scale(self._anatomy.sizes(poses))
+        def scale_of(points: Floats) -> float:
+            return self.units.scale(self._anatomy.sizes(points))
+
         if observation.camera_frame in ("", observation.frame_id):
-            return poses * scale
+            return poses * scale_of(poses)
         # The tracker has moved the joints out of the camera's frame, so a wrong unit and a hole
         # in the depth both centre on the camera, not on the origin.
         try:
-            matrix = self.transforms.lookup(
-                observation.frame_id, observation.camera_frame, stamp_ns
-            )
+            frames = observation.frame_id, observation.camera_frame
+            camera = self.transforms.lookup(*frames, stamp_ns)[:3, 3]
         except InputError as error:
-            if scale == 1:
+            # We do not know where the camera is, but only holes put two joints in one place.
+            poses[(norm(poses[:, :, None] - poses[:, None]) < AT_CAMERA).sum(2) > 1] = np.nan
+            if scale_of(poses) == 1:
                 return poses
             raise InputError(
                 f"The joints seem to be in {self.units.unit}. Set the tracker's depth unit."
             ) from error
-        offsets = (poses - matrix[:3, 3]) * scale
-        return np.where(norm(offsets)[..., None] > AT_CAMERA, matrix[:3, 3] + offsets, np.nan)
+        offsets = poses - camera
+        offsets[norm(offsets) < AT_CAMERA] = np.nan
+        placed: Floats = camera + offsets * scale_of(offsets)
+        return placed

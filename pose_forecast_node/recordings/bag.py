@@ -5,11 +5,17 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+import zstandard
 from rosbags.highlevel import AnyReader
 
 from pose_forecast_node.errors import InputError, RecordingError
 from pose_forecast_node.messages.common import Context
-from pose_forecast_node.messages.sources import likely_topics, refuse_oversize, source_for
+from pose_forecast_node.messages.sources import (
+    MAX_MESSAGE_BYTES,
+    likely_topics,
+    refuse_oversize,
+    source_for,
+)
 from pose_forecast_node.messages.tf import TF_MESSAGE, add_transforms
 from pose_forecast_node.observation import Arrival
 from pose_forecast_node.recordings.salvage import SalvagedBag, storage_files
@@ -92,6 +98,8 @@ def read_bag(path: Path, context: Context, wanted_topic: str) -> Iterator[Arriva
         def parse(topic: str, data: bytes) -> object:
             refuse_oversize(len(data))
             try:
+                if data.startswith(zstandard.FRAME_HEADER):  # a bare file does not say that it is
+                    data = zstandard.ZstdDecompressor().stream_reader(data).read(MAX_MESSAGE_BYTES)
                 return bag.deserialize(data, bag.topics[topic])
             except Exception as error:  # as above
                 raise InputError(f"A message on {topic} is damaged.") from error

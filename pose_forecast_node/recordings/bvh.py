@@ -38,7 +38,7 @@ class _Bone:
 def read_bvh(
     path: Path, skeleton: Skeleton, fps: float | None = None, names: Mapping[str, str] | None = None
 ) -> Iterator[tuple[str, Floats]]:
-    """Pieces (frames, 1, J, 3). BVH states no unit, so the body is scaled to the skeleton's size."""
+    """Pieces (frames, 1, J, 3). BVH states no unit, so the body is scaled to the skeleton's."""
     bones, frame_time, values = _parse(path)
     chosen = [_find(bones, (names or {}).get(joint, joint), path) for joint in skeleton.joints]
     rest, poses = (_positions(bones, v)[:, chosen] for v in (np.zeros_like(values[:1]), values))

@@ -53,7 +53,7 @@ def experiments(split: str) -> dict[str, tuple[Selection, Selection]]:
 def read_takes(root: Path, selection: Iterable[tuple[str, str]]) -> dict[str, Floats]:
     """Every take of these actions, in the paper's frame."""
     root = root / "pi" if (root / "pi").is_dir() else root
-    takes = {}
+    takes: dict[str, Floats] = {}
     for couple, action in selection:
         if not (files := sorted(root.glob(f"{couple}/{action}[0-9]*/mocap_cleaned.tsv"))):
             raise RecordingError(f"There is no {root}/{couple}/{action}1/mocap_cleaned.tsv.")

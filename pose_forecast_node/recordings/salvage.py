@@ -47,7 +47,7 @@ class SalvagedBag:
         self._stores: dict[str, Any] = {}
         self.losses: list[str] = []
         self.topics: dict[str, str] = {}
-        times = []
+        times: list[int] = []
         for file in self._files:
             try:
                 for stored in _read(file):
@@ -77,8 +77,6 @@ class SalvagedBag:
                 store = get_typestore(Stores.EMPTY)
                 store.register(get_types_from_msg(definition, message_type))
             self._stores[message_type] = store
-        if data.startswith(zstandard.FRAME_HEADER):  # only the lost metadata would have said so
-            data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
         return self._stores[message_type].deserialize_cdr(data, message_type)
 
 
@@ -140,7 +138,7 @@ def _read_mcap(stream: BinaryIO) -> Iterator[_Stored]:
 
 
 def _records(stream: BinaryIO, *, whole_file: bool) -> Iterator[tuple[int, bytes]]:
-    """Unlike the MCAP library's reader, this also opens a chunk of which only the start is there."""
+    """Unlike the MCAP library's reader, this also opens a chunk that is cut short."""
     while (head := stream.read(_RECORD_HEAD.size)) or whole_file:
         opcode, length = _RECORD_HEAD.unpack(head)
         if opcode == Opcode.DATA_END:

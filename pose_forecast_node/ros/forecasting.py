@@ -21,7 +21,7 @@ OUTPUT_DEPTH = 10  # reliable, which serves best-effort subscribers too
 
 
 class Forecasting:
-    """The topics of a configured node. It hears TF from the start, and answers only while active."""
+    """The topics of a configured node. It always hears TF, but answers only while active."""
 
     def __init__(self, node: Node, pipeline: Pipeline) -> None:
         self.pipeline = pipeline

@@ -73,7 +73,7 @@ class Anatomy:
         twins = self.skeleton.mirrored
         weights = (seen & seen[:, twins]) * self._rest[:, 1] * self._anchors
         left = (weights[:, None] @ (poses - poses[:, twins]))[:, 0]
-        yaw = np.exp(1j * np.arctan2(-left[:, 0], left[:, 1]))[:, None]
+        yaw = np.exp(1j * np.arctan2(-left[:, 0], left[:, 1] + 1e-12))[:, None]
         ground = (self._rest[:, 0] + 1j * self._rest[:, 1]) * yaw
         return np.stack(
             [ground.real, ground.imag, np.broadcast_to(self._rest[:, 2], ground.shape)], -1

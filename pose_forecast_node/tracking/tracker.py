@@ -116,7 +116,7 @@ class Tracker:
             norm(expected[:, None, self._anatomy.skeleton.mirrored] - detections),
         )
         unseen_for = self._time - people["seen_at"].max(1)
-        tracks, matched = match(median_seen(either_way), unseen_for, people["label"], labels)
+        tracks, matched = match(median_seen(either_way), unseen_for, list(people["label"]), labels)
         for track, detection in zip(tracks, matched, strict=True):
             people["label"][track] = labels[detection]
         return tracks, matched

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from msgspec import structs
+from msgspec import structs, to_builtins
 
 from pose_forecast_node.arrays import Floats
 from pose_forecast_node.evaluation.scorecard import Scorecard
@@ -31,6 +31,7 @@ MIN_GAIN = 0.01
 # A site has a left and a right, so little is mirrored. The rest keeps it from learning by heart.
 MIX = Mix(
     pairs=1,
+    meetings=0,
     reshaped=0.3,
     tracked=0.2,
     mirrored=0.1,
@@ -38,7 +39,7 @@ MIX = Mix(
     stunts=1,
     speeds=(0.88, 0.94, 1.0, 1.06, 1.13),
 )
-SCHEDULE = Schedule(steps=1200, batch=48, rate=5e-4, muon_rate=0, weight_decay=0)
+SCHEDULE = Schedule(steps=1200, batch=48, rate=5e-4, muon_rate=0, weight_decay=0, sketch_share=0)
 
 
 class Outcome(NamedTuple):
@@ -58,6 +59,8 @@ class Adaptation:
         self._base, self._seed = Forecaster.load(model, backend="cpu"), seed
         info = self._base.info
         self._network = read_network(model, info)
+        # People at a site do use one hand more than the other.
+        self._network.shape = structs.replace(self._network.shape, both_ways=False)
         clips = load_clips(paths, info.skeleton, settings)
         self._train, self._held = split_clips(clips, info.history + HORIZON, HELD_OUT, seed)
 
@@ -75,6 +78,7 @@ class Adaptation:
         conditions = [self._sampler(self._held, m).draw(CALIBRATION_PAIRS, rng) for m in mixes]
         info = structs.replace(
             self._base.info,
+            network=to_builtins(self._network.shape),
             calibration=calibrate(self._network, conditions),
             notes={"adapted_from": self._base.digest, "site_frames": int(frames.sum())},
         )

@@ -36,21 +36,23 @@ class Augmenter:
         return _bank(filters), _tracker_noise(self._skeleton, self._frames, rng), _bank(list(tilts))
 
     def reshape(self, motion: Tensor, rng: torch.Generator) -> Tensor:
-        """Other proportions, and joints that sit elsewhere on the body, such as a head at the nose."""
+        """Other proportions, and joints that sit elsewhere, such as a head at the nose."""
         skeleton = self._skeleton
         left, spine = (torch.tensor(w) @ motion for w in (skeleton.leftward, skeleton.spine))
         forward = torch.nn.functional.normalize(torch.linalg.cross(left, spine), dim=-1)
         basis = torch.cat([motion, forward[:, :, None]], 2).transpose(1, 2)
         reshaped = _draw(self._bodies, len(motion), rng) @ basis.flatten(2)
-        return reshaped.unflatten(2, (-1, 3)).transpose(1, 2)
+        return torch.unflatten(reshaped, 2, (-1, 3)).transpose(1, 2)
 
     def track(self, motion: Tensor, rng: torch.Generator) -> Tensor:
         """Lag, uneven timing, jitter, drift, a tilted camera, and hidden or invented legs."""
         count, (filters, noises, tilts) = len(motion), self._trackers
         motion = self._invent_legs(motion, rng)
-        filtered = (_draw(filters, count, rng) @ motion.flatten(2)).unflatten(2, (-1, 3))
+        filtered = torch.unflatten(_draw(filters, count, rng) @ motion.flatten(2), 2, (-1, 3))
         noise = _draw(noises, count, rng) + _draw(noises, count, rng)
-        noisy = filtered + noise * 4 ** (2 * torch.rand(count, 1, 1, 1, generator=rng) - 1.2)
+        noisy: Tensor = filtered + noise * 4 ** (
+            2 * torch.rand(count, 1, 1, 1, generator=rng) - 1.2
+        )
         centre = noisy[:, :1, :1]
         tilted = (noisy - centre).flatten(1, 2) @ _draw(tilts, count, rng)
         return tilted.reshape(noisy.shape) + centre

@@ -20,7 +20,7 @@ def errors_and_radii(network: Network, windows: Tensor) -> tuple[Floats, Floats]
     history, device = network.shape.history, next(network.parameters()).device
     errors, radii = [], []
     with torch.no_grad():
-        for piece in windows.split(128):
+        for piece in torch.split(windows, 128):
             positions, spread, _, _ = network.eval()(piece[:, :history].to(device))
             errors.append(norm((positions.cpu() - piece[:, history:]).numpy()))
             radii.append(spread.cpu().numpy())
@@ -56,5 +56,5 @@ def _as_newcomers(windows: Tensor, frames: int, seen: int) -> Tensor:
     people = windows[:, :frames].transpose(0, 1).flatten(1, 2).numpy()
     held = people[np.maximum(np.arange(frames), frames - seen)]
     extended = extend_back(held, np.full(held.shape[1], (seen - 1) / FPS))
-    history = torch.tensor(extended, dtype=torch.float32).unflatten(1, (-1, 2)).transpose(0, 1)
+    history = torch.unflatten(torch.tensor(extended).float(), 1, (-1, 2)).transpose(0, 1)
     return torch.cat([history, windows[:, frames:]], 1)

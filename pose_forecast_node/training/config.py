@@ -21,20 +21,21 @@ class _Section(Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
-class _Shape(_Section, tag_field="kind"):
+class _Shape(_Section, frozen=True, tag_field="kind"):
     history: Annotated[int, Meta(ge=3, le=100)] = 10  # frames in
     step: Annotated[int, Meta(ge=1, le=50)] = 10  # frames out in each pass of the rollout
 
 
-class PairShape(_Shape, tag="pair"):
+class PairShape(_Shape, frozen=True, tag="pair"):
     width: Count = 32
     layers: Count = 4
     dense_width: Count = 384
     dense_blocks: Count = 3
+    both_ways: bool = True  # the dense path also looks at the mirror image
     dropout: Share = 0.1
 
 
-class PaperShape(_Shape, tag="paper"):
+class PaperShape(_Shape, frozen=True, tag="paper"):
     channels: tuple[Count, ...] = (16, 32, 64, 128, 64, 32, 16)
     dropout: Share = 0.1
     initialisation: Initialisation = "paper"
@@ -42,39 +43,57 @@ class PaperShape(_Shape, tag="paper"):
     scrambled: bool = True  # reads its input with the axes mixed up, as the released code does
 
 
-class Mix(_Section):
+class Mix(_Section, frozen=True):
     """What a batch is made of."""
 
-    pairs: Share = 0.04  # real pairs, where there are solo clips too
+    pairs: Share = 0.05  # real pairs, where there are solo clips too
     strangers: Share = 0.25  # solo clips put near each other, to learn to ignore a passer-by
+    meetings: Share = 0.2  # solo clips placed so that two people stop face to face
     reshaped: Share = 0.55  # people given other proportions
     tracked: Share = 0.4  # people given tracker faults
     mirrored: Share = 0.5
-    size_spread: Share = 0.12
+    size_spread: Share = 0.16
     stunts: Positive = 0.4  # weight of windows in which the torso is far from upright
-    speeds: Annotated[tuple[Positive, ...], Meta(min_length=1)] = (0.8, 0.9, 1.0, 1.1, 1.22)
+    speeds: Annotated[tuple[Positive, ...], Meta(min_length=1)] = (
+        0.68,
+        0.78,
+        0.86,
+        0.93,
+        1.0,
+        1.07,
+        1.15,
+        1.24,
+        1.35,
+    )
 
 
 AS_RECORDED = Mix(
-    strangers=0, reshaped=0, tracked=0, mirrored=0, size_spread=0, stunts=1, speeds=(1.0,)
+    strangers=0,
+    meetings=0,
+    reshaped=0,
+    tracked=0,
+    mirrored=0,
+    size_spread=0,
+    stunts=1,
+    speeds=(1.0,),
 )
 
 
-class Schedule(_Section):
-    steps: Count = 24_000
-    batch: Count = 256  # pairs of people
-    rate: Positive = 4e-3
-    muon_rate: Annotated[float, Meta(ge=0)] = 4e-3  # for the large matrices; 0 leaves them to Adam
-    weight_decay: Share = 0.1
+class Schedule(_Section, frozen=True):
+    steps: Count = 13_000
+    batch: Count = 384  # pairs of people
+    rate: Positive = 3e-3
+    muon_rate: Annotated[float, Meta(ge=0)] = 3e-3  # for the large matrices; 0 leaves them to Adam
+    weight_decay: Share = 0.2
     # Without a final rate: warm up, hold, then fall linearly to zero. With one: drop to it at 75%.
     final_rate: Positive | None = None
     # Share of the steps that train the dense path alone, which is several times cheaper.
-    sketch_share: Annotated[float, Meta(ge=0, lt=1)] = 0.0
+    sketch_share: Annotated[float, Meta(ge=0, lt=1)] = 0.6
     loss_frames: Annotated[int, Meta(ge=1, le=25)] = 25
     clip_norm: Positive | None = 1.0
 
 
-class TrainConfig(_Section):
+class TrainConfig(_Section, frozen=True):
     seed: Annotated[int, Meta(ge=0)] = 0
     skeleton: Skeleton = BODY_13
     network: PairShape | PaperShape = PairShape()

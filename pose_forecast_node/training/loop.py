@@ -113,7 +113,8 @@ def rate_factor(schedule: Schedule, step: int) -> float:
 
 def _optimisers(network: Network, schedule: Schedule) -> list[Optimizer]:
     """Muon for the hidden matrices, where it takes far fewer steps than Adam; Adam for the rest."""
-    hidden, rest = [], []
+    hidden: list[Tensor] = []
+    rest: list[Tensor] = []
     for name, parameter in network.named_parameters():
         large = parameter.ndim == 2 and min(parameter.shape) >= 32
         suits = schedule.muon_rate and large and not name.startswith(("spread", "plan"))

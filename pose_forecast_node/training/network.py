@@ -62,7 +62,7 @@ def length(x: Tensor) -> Tensor:
 def _has_bfloat16(device: str) -> bool:
     if device == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 class SeparableLayer(nn.Module):
@@ -109,6 +109,7 @@ class PairNetwork(nn.Module):
     plan_basis: Tensor
     integrate: Tensor
     sketch: Tensor
+    twins: Tensor
     heading_basis: Tensor
 
     def __init__(self, skeleton: Skeleton, shape: PairShape) -> None:
@@ -156,6 +157,7 @@ class PairNetwork(nn.Module):
             "leftward": torch.tensor(skeleton.leftward)[None],
             "limb_vectors": torch.tensor(skeleton.limb_vectors),
             "limb_carries": torch.tensor(skeleton.limb_carries),
+            "twins": torch.eye(len(skeleton))[torch.tensor(skeleton.mirrored)],
             "encode": torch.cat([2 * frames[-1:], velocity_terms]),
             "plan_basis": step_basis @ plan.reshape(self.passes, self.shape.step, PLAN_TERMS),
             "sketch": plan.cumsum(0)[:HORIZON] / SPEED_SCALE,
@@ -166,7 +168,9 @@ class PairNetwork(nn.Module):
             ),
         }
 
-    def forward(self, history: Tensor, roll_out: bool = True) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def forward(
+        self, history: Tensor, roll_out: bool = True
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """History (pairs, T, 2, J, 3) to positions, radii, context and heading.
 
         Positions are (pairs, 25, 2, J, 3) and radii (pairs, 25, 2, J). For learning online, context
@@ -183,10 +187,8 @@ class PairNetwork(nn.Module):
         own = turn(world - origin, heading)
         other = turn(partner_of(world) - origin, heading) * nearness
         terms = mix_time(self.encode, own)
-        seen = per_person(torch.cat([terms, mix_time(self.encode[:PARTNER_TERMS], other)]))
-        with self._precision():
-            context = self.dense(self.dense_in(seen))
-            plan = self.plan(context).reshape(-1, PLAN_TERMS, joints, 3).permute(1, 2, 0, 3)
+        seen = torch.cat([terms, mix_time(self.encode[:PARTNER_TERMS], other)])
+        context, plan = self._sketch(seen, both_ways=roll_out and self.shape.both_ways)
         if roll_out:
             # Takes a point from the partner's own frame to this person's.
             facing = partner_of(to_world.permute(1, 0, 2)[None])[0].permute(1, 0, 2) @ heading
@@ -195,12 +197,12 @@ class PairNetwork(nn.Module):
                 own,
                 other,
                 context,
-                plan.float(),
+                plan,
                 lambda window: (turn(partner_of(window), facing) + offset) * nearness,
             )
             travel = self._keep_limbs(future, own) - own[-1:]
         else:
-            travel = mix_time(self.sketch, plan.float())
+            travel = mix_time(self.sketch, plan)
 
         motion = length(terms[1:]).mean(0, keepdim=True)
         travel = travel * torch.tanh(motion.mean(1, keepdim=True) / STILL)
@@ -214,6 +216,25 @@ class PairNetwork(nn.Module):
             context.reshape(-1, 2, context.shape[1]),
             heading.reshape(-1, 2, 3, 3),
         )
+
+    def _sketch(self, seen: Tensor, *, both_ways: bool) -> tuple[Tensor, Tensor]:
+        """The dense path: its context (N, F), and its plan (PLAN_TERMS, J, N, 3).
+
+        Averaging the plan with that for the mirror image is a second opinion at little cost, since
+        the time goes on fetching the weights, not on using them.
+        """
+        rows, views = per_person(seen), 1 + both_ways
+        if both_ways:
+            rows = torch.cat([rows, per_person(self._mirrored(seen))], 1).reshape(-1, rows.shape[1])
+        with self._precision():
+            context = self.dense(self.dense_in(rows))
+            plans = self.plan(context).float().reshape(-1, views, PLAN_TERMS, seen.shape[1], 3)
+        plans = plans.permute(1, 2, 3, 0, 4)
+        plan = (plans[0] + self._mirrored(plans[1])) / 2 if both_ways else plans[0]
+        return context.reshape(-1, views, self.shape.dense_width)[:, 0], plan
+
+    def _mirrored(self, x: Tensor) -> Tensor:
+        return mix_joints(self.twins, x) * x.new_tensor([1, -1, 1])
 
     def _roll_out(
         self,
@@ -233,7 +254,7 @@ class PairNetwork(nn.Module):
         return torch.cat(future)[:HORIZON]
 
     def _precision(self) -> torch.autocast:
-        """The learned layers train in bfloat16 where that is fast. Geometry always needs float32."""
+        """The learned layers train in bfloat16 where that is fast. Geometry needs float32."""
         device = self.encode.device.type
         return torch.autocast(device, torch.bfloat16, self.training and _has_bfloat16(device))
 

@@ -61,7 +61,7 @@ class PaperNetwork(nn.Module):
         self.over_time = nn.Linear(shape.history, shape.step)
         with torch.no_grad():
             for parameter in self.over_time.parameters():
-                parameter *= shape.output_gain
+                parameter.mul_(shape.output_gain)
         self.register_buffer("to_cosines", dct_matrix(shape.history), persistent=False)
         self.register_buffer("to_frames", dct_matrix(shape.step).T, persistent=False)
 

@@ -76,7 +76,9 @@ class Run:
     def restore(self, folder: Path) -> None:
         saved = _read_checkpoint(folder)
         if config_of(folder) != self._config or saved["data"] != self._identity["data"]:
-            raise InputError(f"{folder} was started with another config or other data. Give the same.")
+            raise InputError(
+                f"{folder} was started with another config or other data. Give the same."
+            )
         self._trainer.restore(saved)
 
     def complete(self, folder: Path) -> Path:

@@ -1,0 +1,40 @@
+import pytest
+
+from pose_forecast_node import Forecaster
+from pose_forecast_node.errors import InputError, ModelError
+from pose_forecast_node.forecast.model_info import SHIPPED_MODEL
+from pose_forecast_node.runtime.model_file import BLANK_SEAL, read_model_file, seal
+
+MODEL = read_model_file(SHIPPED_MODEL)
+
+
+def flipped_bit(graph):
+    middle = len(graph) // 2
+    return graph[:middle] + bytes([graph[middle] ^ 1]) + graph[middle + 1 :]
+
+
+def resealed(graph, old, new):
+    return seal(graph.replace(MODEL.digest.encode(), b"0" * 64).replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda graph: b"", "not a pose-forecast model"),
+        (lambda graph: graph[:100_000], "cut short"),
+        (flipped_bit, "corrupt"),
+        (lambda graph: seal(BLANK_SEAL.encode()), "cannot load"),
+        (lambda graph: resealed(graph, b'"format":1', b'"format":9'), "format 9.*Upgrade"),
+    ],
+)
+def test_a_damaged_model_is_refused(tmp_path, damage, message):
+    (tmp_path / "model.onnx").write_bytes(damage(MODEL.graph))
+    with pytest.raises(ModelError, match=message):
+        Forecaster.load(tmp_path / "model.onnx")
+
+
+def test_a_missing_model_and_an_unknown_backend(tmp_path):
+    with pytest.raises(ModelError, match="No such file"):
+        Forecaster.load(tmp_path / "model.onnx")
+    with pytest.raises(InputError, match="auto, tensorrt, cpu"):
+        Forecaster.load(backend="gpu")
