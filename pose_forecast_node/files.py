@@ -46,6 +46,8 @@ def read_yaml(path: Path) -> Any:
 
 def checked(values: object, kind: type[T], origin: object) -> T:
     """`values` as a `kind`, or an error that names the key at fault."""
+    if values is None:
+        raise InputError(f"{origin} is empty.")
     try:
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:

@@ -29,7 +29,7 @@ def animate(
     forecasts: Sequence[tuple[int, ReceivedForecast]],
 ) -> None:
     """`forecasts` pairs each with the frame of `clip` at which it was made."""
-    figure = Figure((8, 4.2), dpi=90, layout="constrained")
+    figure = Figure((8, 4.8), dpi=90, layout="constrained")
     canvas, axes = FigureCanvasAgg(figure), figure.subplots()
     axes.set(title=title, aspect="equal")
     axes.set_axis_off()
@@ -40,8 +40,8 @@ def animate(
         LineCollection(list(np.array(floor) @ _VIEW), colors="#dddddd", lw=0.8, zorder=0)
     )
     seen = (clip @ _VIEW).reshape(-1, 2)
-    axes.set_xlim(seen[:, 0].min() - 0.5, seen[:, 0].max() + 0.5)
-    axes.set_ylim(seen[:, 1].min() - 0.3, seen[:, 1].max() + 0.4)
+    axes.set_xlim(seen[:, 0].min() - 0.9, seen[:, 0].max() + 0.9)
+    axes.set_ylim(seen[:, 1].min() - 0.8, seen[:, 1].max() + 0.8)
     bodies = [LineCollection([], colors=color, label=name, lw=2) for name, color in _STYLES.items()]
     for body in bodies:
         axes.add_collection(body)

@@ -7,7 +7,7 @@ from pose_forecast_node.arrays import Floats
 
 MEMORY = 40_000  # samples after which an old one counts 1/e: about 20 minutes of two people
 REFIT_EVERY = 60  # samples
-RIDGE = 30.0
+RIDGE = 2.0
 
 
 class StreamingRidge:

@@ -60,11 +60,11 @@ def _people(grid: Points, layout: Layout) -> Ints:
     """Who each point belongs to, numbered from 0."""
     height, width = grid.shape
     if height > 1 and width > 1:
-        return np.arange(grid.size) // width
+        return np.repeat(np.arange(height), width)
     if "person_id" in (grid.dtype.names or ()):
         ids, person = np.unique(grid["person_id"].reshape(-1), return_inverse=True)
         if len(ids) > 1:
-            return np.asarray(person)
+            return person
     return np.arange(grid.size) // layout.size
 
 

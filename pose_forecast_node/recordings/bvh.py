@@ -130,7 +130,7 @@ def _positions(bones: list[_Bone], values: Floats) -> Floats:
 
 def _find(bones: list[_Bone], joint: str, path: Path) -> int:
     def plain(name: str) -> str:
-        return re.sub(r".*:|[^a-z0-9]", "", name.lower())
+        return re.sub(r".*:|[\W_]", "", name.lower())
 
     side, _, part = joint.partition("_")
     spellings = [plain(joint)]

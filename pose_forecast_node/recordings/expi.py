@@ -69,7 +69,7 @@ def read_expi(path: Path) -> Floats:
         r"\s*[-+]?[\d.,]+(e[-+]?\d+)?(\s*[,;\t|]\s*[-+]?[\d.,]+(e[-+]?\d+)?){2}", re.I
     )
     start = next((i for i, line in enumerate(lines) if numbers.match(line)), len(lines))
-    separator = next((s for s in ";\t|" if s in "".join(lines[start : start + 1])), ",")
+    separator = next((s for s in ";\t|" if "".join(lines[start : start + 1]).count(s) > 50), ",")
     rows = [line if separator == "," else line.replace(",", ".") for line in lines[start:]]
     poses = parse_rows(rows, separator, _VALUES, path).reshape(-1, 2, len(EXPI_18), 3) / 1000
     if not 0.1 < np.median(norm(EXPI_18.spine @ poses)) < 1.5:

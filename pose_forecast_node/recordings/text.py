@@ -24,14 +24,14 @@ def read_text(path: Path) -> str:
 
 def parse_rows(lines: Iterable[str], separator: str | None, columns: int, path: Path) -> Floats:
     """Blank rows are skipped."""
-    rows = [row for line in lines if (row := line.rstrip(f"{separator or ''} \t"))]
+    rows = [row for line in lines if (row := line.rstrip(",;| \t"))]
     if not rows:
         raise RecordingError(f"{path} holds no frames.")
     try:
         values = np.loadtxt(rows, delimiter=separator, ndmin=2)
     except ValueError as error:
         raise RecordingError(
-            f"{path}: {str(error).partition(';')[0]} Each frame must be {columns} numbers, "
+            f"{path}: {str(error).partition(';')[0].rstrip('.')}. Each frame must be {columns} numbers, "
             "with a decimal point."
         ) from error
     if values.shape[1] != columns or not np.isfinite(values).all():

@@ -87,9 +87,9 @@ def run_trial(
             if not player.wait_for_listener(START_TIMEOUT):
                 raise PoseForecastError("The node did not start listening. Is loopback up?")
             player.play(((o.stamp_ns, o) for o in clip_observations([clip])), sent=on_sent)
-        trial.peak_memory_mb = _peak_memory_mb(process.pid)
+        trial.peak_memory_mb = peak_memory_mb(process.pid)
     return trial
 
 
-def _peak_memory_mb(pid: int) -> float:
+def peak_memory_mb(pid: int) -> float:
     return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024

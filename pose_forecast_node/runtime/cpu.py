@@ -1,6 +1,7 @@
 """The CPU backend: ONNX Runtime on one thread."""
 
 import os
+from typing import Any
 
 import numpy as np
 
@@ -22,26 +23,38 @@ class CpuBackend:
     name = "cpu"
 
     def __init__(self, model: ModelFile) -> None:
-        options = onnxruntime.SessionOptions()
-        # The products are too small to share out, and idle workers would spin on the robot's cores.
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        try:
-            self._session = onnxruntime.InferenceSession(
-                model.graph, options, providers=["CPUExecutionProvider"]
-            )
-        except Exception as error:  # ONNX Runtime's errors share no base class
-            raise ModelError(
-                f"ONNX Runtime {onnxruntime.__version__} cannot load {model.path}: {error}. "
-                "Export the model again."
-            ) from error
-        (graph_input,) = self._session.get_inputs()
-        outputs = [output.name for output in self._session.get_outputs()]
+        self._any_batch = _session(model, {})
+        (graph_input,) = self._any_batch.get_inputs()
+        # With every shape known, a fifth of the work folds away. One item is the usual case.
+        self._one_item = _session(model, {graph_input.shape[0]: 1})
+        outputs = [output.name for output in self._any_batch.get_outputs()]
         self.ports = Ports(graph_input.name, tuple(graph_input.shape[1:]), outputs)
-        self.metadata: str = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY, "")
+        metadata = self._any_batch.get_modelmeta().custom_metadata_map
+        self.metadata: str = metadata.get(METADATA_KEY, "")
 
     def run(self, batch: Floats) -> list[Floats]:
         if len(batch) <= CHUNK:
-            return list(self._session.run(self.ports.outputs, {self.ports.input: batch}))
+            session = self._one_item if len(batch) == 1 else self._any_batch
+            return list(session.run(self.ports.outputs, {self.ports.input: batch}))
         pieces = [self.run(batch[start : start + CHUNK]) for start in range(0, len(batch), CHUNK)]
         return [np.concatenate(output) for output in zip(*pieces, strict=True)]
+
+
+def _session(model: ModelFile, fixed_sizes: dict[str, int]) -> Any:
+    options = onnxruntime.SessionOptions()
+    # The products are too small to share out, and idle workers would spin on the robot's cores.
+    options.intra_op_num_threads = 1
+    # The level above adds layouts for convolutions, and is slower here.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.log_severity_level = 3
+    for axis, size in fixed_sizes.items():
+        options.add_free_dimension_override_by_name(axis, size)
+    try:
+        return onnxruntime.InferenceSession(
+            model.graph, options, providers=["CPUExecutionProvider"]
+        )
+    except Exception as error:  # ONNX Runtime's errors share no base class
+        raise ModelError(
+            f"ONNX Runtime {onnxruntime.__version__} cannot load {model.path}: {error}. "
+            "Export the model again."
+        ) from error

@@ -15,6 +15,10 @@ from pose_forecast_node.errors import BackendError
 
 def load_runtime() -> Any:
     try:
+        ctypes.CDLL("libcuda.so.1")  # spares a robot with no GPU the bindings' 10 MB
+    except OSError as error:
+        raise BackendError("there is no NVIDIA driver (libcuda.so.1)") from error
+    try:
         return importlib.import_module("cuda.bindings.runtime")
     except ImportError as error:
         raise BackendError(

@@ -39,7 +39,7 @@ MIX = Mix(
     stunts=1,
     speeds=(0.88, 0.94, 1.0, 1.06, 1.13),
 )
-SCHEDULE = Schedule(steps=1200, batch=48, rate=5e-4, muon_rate=0, weight_decay=0, sketch_share=0)
+SCHEDULE = Schedule(steps=1200, batch=48, rate=1e-3, muon_rate=0, weight_decay=0, sketch_share=0)
 
 
 class Outcome(NamedTuple):

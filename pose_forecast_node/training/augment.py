@@ -44,12 +44,12 @@ class Augmenter:
         reshaped = _draw(self._bodies, len(motion), rng) @ basis.flatten(2)
         return torch.unflatten(reshaped, 2, (-1, 3)).transpose(1, 2)
 
-    def track(self, motion: Tensor, rng: torch.Generator) -> Tensor:
+    def track(self, motion: Tensor, loudness: float, rng: torch.Generator) -> Tensor:
         """Lag, uneven timing, jitter, drift, a tilted camera, and hidden or invented legs."""
         count, (filters, noises, tilts) = len(motion), self._trackers
         motion = self._invent_legs(motion, rng)
         filtered = torch.unflatten(_draw(filters, count, rng) @ motion.flatten(2), 2, (-1, 3))
-        noise = _draw(noises, count, rng) + _draw(noises, count, rng)
+        noise = loudness * (_draw(noises, count, rng) + _draw(noises, count, rng))
         noisy: Tensor = filtered + noise * 4 ** (
             2 * torch.rand(count, 1, 1, 1, generator=rng) - 1.2
         )

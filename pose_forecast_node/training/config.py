@@ -51,6 +51,7 @@ class Mix(_Section, frozen=True):
     meetings: Share = 0.2  # solo clips placed so that two people stop face to face
     reshaped: Share = 0.55  # people given other proportions
     tracked: Share = 0.4  # people given tracker faults
+    noise: Positive = 1.0  # size of their jitter and drift
     mirrored: Share = 0.5
     size_spread: Share = 0.16
     stunts: Positive = 0.4  # weight of windows in which the torso is far from upright
@@ -112,9 +113,10 @@ def load_config(name: str, *, steps: int | None = None, seed: int | None = None)
         raise InputError(
             f"There is no config '{name}'. Give a file, or one of {', '.join(presets)}."
         )
-    values = read_yaml(path) or {}
+    values = read_yaml(path)
     if isinstance(values, dict) and isinstance(values.get("network"), dict):
-        values["network"].setdefault("kind", "pair")
+        network = values["network"] = {"kind": "pair", **values["network"]}
+        network |= {key: word.lower() for key, word in network.items() if isinstance(word, str)}
     config = checked(values, TrainConfig, path)
     schedule = structs.replace(config.schedule, steps=steps or config.schedule.steps)
     return structs.replace(config, schedule=schedule, seed=config.seed if seed is None else seed)

@@ -1,6 +1,7 @@
 """Between a torch network and the model file that every backend runs."""
 
 import io
+import math
 import warnings
 from pathlib import Path
 
@@ -38,10 +39,22 @@ def write_model(network: Network, info: ModelInfo, path: Path) -> None:
             dynamo=False,  # the newer exporter cannot write an opset this old
         )
     model = onnx.load_from_string(traced.getvalue())
+    if isinstance(network, PairNetwork):
+        _store_as_half(model.graph)
     metadata = {METADATA_KEY: msgspec.json.encode(info).decode(), "checksum": BLANK_SEAL}
     onnx.helper.set_model_props(model, metadata)
     with staged(path) as scratch:
         scratch.write_bytes(seal(model.SerializeToString()))
+
+
+def _store_as_half(graph: onnx.GraphProto) -> None:
+    """Halves the file. They were trained in 16 bits, and every backend widens them on loading."""
+    for weight in graph.initializer:
+        if math.prod(weight.dims) > 20_000:
+            name, values = weight.name, numpy_helper.to_array(weight).astype("f2")
+            weight.CopyFrom(numpy_helper.from_array(values, f"{name}.half"))
+            widen = onnx.helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT)
+            graph.node.insert(0, widen)
 
 
 def read_network(path: Path, info: ModelInfo) -> PairNetwork:
@@ -50,9 +63,9 @@ def read_network(path: Path, info: ModelInfo) -> PairNetwork:
     network = PairNetwork(info.skeleton, checked(info.network, PairShape, path))
     graph = onnx.load_from_string(read_model_file(path).graph).graph
     weights = {item.name: torch.tensor(numpy_helper.to_array(item)) for item in graph.initializer}
-    # The exporter stores equal weights once, and names the copies with Identity nodes.
+    # Weights stored as halves, and copies of equal weights, get their names from a node.
     for node in graph.node:
-        if node.op_type == "Identity" and node.input[0] in weights:
+        if node.op_type in ("Identity", "Cast") and node.input[0] in weights:
             weights[node.output[0]] = weights[node.input[0]]
     network.load_state_dict({name: weights[name] for name in network.state_dict()})
     return network.eval()

@@ -76,12 +76,13 @@ class PaperNetwork(nn.Module):
 
     def _advance(self, window: Tensor, length: int, nodes: int) -> Tensor:
         terms = self.to_cosines @ window
-        if self.shape.scrambled:
-            x = terms.reshape(-1, 3, length, nodes)
+        if self.shape.scrambled:  # on the way out time is put right, but joints and axes are not
+            mixed = self.layers(terms.reshape(-1, 3, length, nodes)).transpose(2, 3)
         else:
             x = terms.reshape(-1, length, nodes, 3).permute(0, 3, 1, 2)
-        mixed = self.layers(x).permute(0, 3, 1, 2).reshape(-1, nodes * 3, length)
-        change: Tensor = self.to_frames @ self.over_time(mixed).transpose(1, 2)
+            mixed = self.layers(x).permute(0, 3, 1, 2)
+        ahead = self.over_time(mixed.reshape(-1, nodes * 3, length))
+        change: Tensor = self.to_frames @ ahead.transpose(1, 2)
         return window[:, -1:] + change
 
     def forward(self, history: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:

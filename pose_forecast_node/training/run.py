@@ -129,7 +129,11 @@ class Run:
         kinds = {"solo": 1, "pairs": 2}
         sources = {k: ([c for c in held if c.shape[1] == n], AS_RECORDED) for k, n in kinds.items()}
         if self._config.mix.tracked:
-            sources["tracked"] = (held, msgspec.structs.replace(AS_RECORDED, reshaped=1, tracked=1))
+            # A real tracker has faults that we did not think of, so radii must also hold for a
+            # tracker twice as noisy as any trained on.
+            for name, noise in (("tracked", 1), ("noisier", 2)):
+                faults = {"reshaped": 1, "tracked": 1, "noise": noise * self._config.mix.noise}
+                sources[name] = held, msgspec.structs.replace(AS_RECORDED, **faults)
         seed = self._config.seed + 1  # other bodies and faults than those trained on
         return {
             name: self._sampler(clips, mix, seed).draw(

@@ -55,7 +55,7 @@ class Sampler:
         if reshaped.any():
             people[reshaped] = self._augmenter.reshape(people[reshaped], rng)
         if tracked.any():
-            people[tracked, LEAD_IN:] = self._augmenter.track(people[tracked], rng)
+            people[tracked, LEAD_IN:] = self._augmenter.track(people[tracked], self._mix.noise, rng)
         pairs = torch.unflatten(people[:, LEAD_IN:], 0, (-1, 2)).transpose(1, 2)
         # Forecaster moves each pair to this origin, which matters to the paper's network.
         return pairs - pairs[:, self._history - 1, None, :1, :1] if self._centred else pairs

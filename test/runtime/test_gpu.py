@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import onnx
 import pytest
+from cuda.bindings import runtime
 
 from pose_forecast_node import Forecaster
 from pose_forecast_node.errors import BackendError
@@ -99,7 +100,12 @@ def test_a_gpu_fault_in_mid_run_falls_back_to_the_cpu(gpu, forecaster):
     assert (on_gpu.backend, "cudaErrorLaunchFailure" in on_gpu.backend_reason) == ("cpu", True)
 
 
-def test_with_no_gpu_the_real_bindings_give_a_reason():
+def test_a_failure_of_the_real_bindings_is_named():
+    with pytest.raises(BackendError, match="cudaGetDeviceProperties failed with cudaError"):
+        cuda._call(runtime, "cudaGetDeviceProperties", 99)
+
+
+def test_with_no_gpu_auto_says_why():
     script = "import pose_forecast_node as p; print(p.Forecaster.load().backend_reason)"
     env = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
     reason = subprocess.check_output([sys.executable, "-c", script], env=env, text=True)

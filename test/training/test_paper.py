@@ -54,7 +54,7 @@ def described_pass(state, window):
         x = branch("tcn", mixed) + branch("residual", x)
         x = np.where(x > 0, x, w["prelu.weight"] * x)
     terms = (
-        state["fc_out.weight"] @ x.transpose(1, 2, 0).reshape(10, 108)
+        state["fc_out.weight"] @ x.transpose(1, 0, 2).reshape(10, 108)
         + state["fc_out.bias"][:, None]
     )
     return window[-1] + idct(terms, norm="ortho", axis=0)

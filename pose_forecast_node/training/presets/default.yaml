@@ -17,6 +17,7 @@ mix:  # shares of each batch
   meetings: 0.2
   reshaped: 0.55
   tracked: 0.4
+  noise: 1
   mirrored: 0.5
   size_spread: 0.16
   stunts: 0.4
