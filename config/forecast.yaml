@@ -23,6 +23,14 @@
     learn: true
     # Where the node keeps what it learned between runs. Empty: nowhere.
     learning_file: ""
+    # Folder with an encoder or lifter of your own. Empty: the shipped ones.
+    features_model: ""
+    # Folder with a recording, or a folder of takes, for each task to recognise.
+    tasks: ""
+    # Metres by which poses may differ from a task's and still match.
+    task_tolerance: 0.08
+    # Image width over height, to take features from ROS4HRI's Skeleton2D. 0: off.
+    keypoints_2d_aspect: 0.0
     # Seconds without a forecast before diagnostics report an error.
     input_timeout: 0.5
     # Configure and activate at once. False: wait for a lifecycle manager.

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 from pose_forecast_node.errors import PoseForecastError
 
 if TYPE_CHECKING:
+    from pose_forecast_node.features.encoder import PoseEncoder
     from pose_forecast_node.forecast.forecaster import Forecast, Forecaster
 
 __version__ = "0.1.0"
-__all__ = ["Forecast", "Forecaster", "PoseForecastError"]
+__all__ = ["Forecast", "Forecaster", "PoseEncoder", "PoseForecastError"]
 
 
 def __getattr__(name: str) -> object:
@@ -17,4 +18,8 @@ def __getattr__(name: str) -> object:
         from pose_forecast_node.forecast import forecaster
 
         return getattr(forecaster, name)
+    if name == "PoseEncoder":
+        from pose_forecast_node.features import encoder
+
+        return encoder.PoseEncoder
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -55,6 +55,23 @@ class Settings(Struct, frozen=True, kw_only=True):
     learning_file: Annotated[
         str, _about("Where the node keeps what it learned between runs. Empty: nowhere.")
     ] = ""
+    features_model: Annotated[
+        str, _about("Folder with an encoder or lifter of your own. Empty: the shipped ones.")
+    ] = ""
+    tasks: Annotated[
+        str, _about("Folder with a recording, or a folder of takes, for each task to recognise.")
+    ] = ""
+    task_tolerance: Annotated[
+        float, _about("Metres by which poses may differ from a task's and still match.", gt=0, le=1)
+    ] = 0.08
+    keypoints_2d_aspect: Annotated[
+        float,
+        _about(
+            "Image width over height, to take features from ROS4HRI's Skeleton2D. 0: off.",
+            ge=0,
+            le=10,
+        ),
+    ] = 0.0
     input_timeout: Annotated[
         float, _about("Seconds without a forecast before diagnostics report an error.", gt=0, le=60)
     ] = 0.5

@@ -34,4 +34,4 @@ def test_colcon_installs_what_ros2_launch_looks_for(tmp_path):
     ):
         assert (prefix / "share" / file).is_file()
     assert list(prefix.glob("**/weights/forecaster.onnx"))
-    assert list(prefix.glob("**/presets/default.yaml"))
+    assert list(prefix.glob("**/presets/forecaster/default.yaml"))

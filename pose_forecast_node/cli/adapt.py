@@ -4,17 +4,15 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from pose_forecast_node.cli.options import (
-    RECORDING,
     add_input_options,
+    add_recordings,
     add_training_options,
     settings_from,
 )
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "inputs", nargs="+", type=Path, metavar="INPUT", help=f"{RECORDING}, or a folder of them"
-    )
+    add_recordings(parser, "INPUT")
     parser.add_argument("--out", type=Path, required=True, metavar="MODEL", help="file to create")
     parser.add_argument("--model", help="the model to start from (default: the shipped one)")
     add_training_options(parser)

@@ -34,11 +34,11 @@ def _trained(arguments: Namespace, folder: Path, selection: list[tuple[str, str]
     from msgspec import structs
 
     from pose_forecast_node.recordings.expi import EXPI_18, read_takes
-    from pose_forecast_node.training.config import load_config
+    from pose_forecast_node.training.config import TrainConfig, load_config
     from pose_forecast_node.training.loop import pick_device
     from pose_forecast_node.training.run import MODEL, Run
 
-    config = load_config(arguments.config, steps=arguments.steps, seed=arguments.seed)
+    config = load_config(arguments.config, TrainConfig, steps=arguments.steps, seed=arguments.seed)
     takes, device = read_takes(arguments.root, selection), pick_device(arguments.device)
     training = Run(structs.replace(config, skeleton=EXPI_18), takes, device, fixed_frame=False)
     if not (folder / MODEL).exists():

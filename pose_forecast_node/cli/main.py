@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pose_forecast_node import __version__
 from pose_forecast_node.cli import (
     adapt,
+    align,
     bench,
     demo,
     doctor,
@@ -16,12 +17,28 @@ from pose_forecast_node.cli import (
     export,
     play,
     replay,
+    search,
     train,
+    train_features,
 )
 from pose_forecast_node.errors import PoseForecastError
 from pose_forecast_node.threads import use_one_thread
 
-COMMANDS = (demo, doctor, play, replay, evaluate, adapt, train, export, expi, bench)
+COMMANDS = (
+    demo,
+    doctor,
+    play,
+    replay,
+    evaluate,
+    adapt,
+    align,
+    search,
+    train,
+    train_features,
+    export,
+    expi,
+    bench,
+)
 EXTRAS = {"torch": "train", "onnx": "train", "matplotlib": "plots", "PIL": "plots"}
 
 
@@ -30,7 +47,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for module in COMMANDS:
-        name = module.__name__.rpartition(".")[2]
+        name = module.__name__.rpartition(".")[2].replace("_", "-")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)

@@ -9,7 +9,18 @@ if TYPE_CHECKING:
     from pose_forecast_node.settings import Settings
 
 RECORDING = "a bag (folder, .mcap, .db3 or .bag), an .npz or a .bvh"
-_SETTINGS = ("input_topic", "layout", "fixed_frame", "model", "backend", "coverage", "learn")
+PERFORMANCE = "a recording; add :CLIP to pick a clip, and @N to pick a person"
+_SETTINGS = (
+    "features_model",
+    "tasks",
+    "input_topic",
+    "layout",
+    "fixed_frame",
+    "model",
+    "backend",
+    "coverage",
+    "learn",
+)
 
 
 def positive(text: str) -> float:
@@ -20,6 +31,11 @@ def positive(text: str) -> float:
 
 def count(text: str) -> int:
     return math.ceil(positive(text))
+
+
+def add_recordings(parser: ArgumentParser, metavar: str) -> None:
+    about = f"{RECORDING}, or a folder of them"
+    parser.add_argument("inputs", nargs="+", type=Path, metavar=metavar, help=about)
 
 
 def add_input_options(parser: ArgumentParser) -> None:
@@ -41,6 +57,10 @@ def add_pipeline_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--no-learn", dest="learn", action="store_false", default=None, help="do not learn online"
     )
+
+
+def add_feature_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--features-model", help="folder with an encoder of your own")
 
 
 def add_training_options(parser: ArgumentParser) -> None:

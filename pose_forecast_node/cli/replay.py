@@ -1,24 +1,35 @@
-"""Run the pipeline over a recording, and write its forecasts to a new bag."""
+"""Run the pipeline over a recording, and write its output topics to a new bag."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from pose_forecast_node.cli.options import RECORDING, add_pipeline_options, settings_from
+from pose_forecast_node.cli.options import (
+    RECORDING,
+    add_feature_options,
+    add_pipeline_options,
+    settings_from,
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("input", type=Path, metavar="INPUT", help=RECORDING)
     parser.add_argument("output", type=Path, metavar="OUTPUT_BAG", help="a folder to create")
+    parser.add_argument("--tasks", help="folder of recorded tasks to recognise")
     add_pipeline_options(parser)
+    add_feature_options(parser)
 
 
 def run(arguments: Namespace) -> None:
     from tqdm import tqdm
 
     from pose_forecast_node.pipeline import Pipeline
-    from pose_forecast_node.recordings.bag_writer import FORECAST_TOPIC, write_forecasts
+    from pose_forecast_node.recordings.bag_writer import write_outputs
+    from pose_forecast_node.recordings.performances import load_describer
     from pose_forecast_node.recordings.stream import run_recording
 
-    results = run_recording(arguments.input, Pipeline(settings_from(arguments)))
-    count = write_forecasts(arguments.output, tqdm(results, unit="frame", disable=None, delay=1))
-    print(f"Wrote {count} forecasts on {FORECAST_TOPIC} to {arguments.output}.")
+    pipeline = Pipeline(settings_from(arguments))
+    describer = load_describer(pipeline.settings, pipeline.forecaster.skeleton)
+    results = tqdm(run_recording(arguments.input, pipeline), unit="frame", disable=None, delay=1)
+    print(
+        f"Wrote {write_outputs(arguments.output, results, describer)} forecasts to {arguments.output}."
+    )

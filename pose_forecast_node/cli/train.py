@@ -4,17 +4,15 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from pose_forecast_node.cli.options import (
-    RECORDING,
     add_input_options,
+    add_recordings,
     add_training_options,
     settings_from,
 )
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "inputs", nargs="+", type=Path, metavar="DATA", help=f"{RECORDING}, or a folder of them"
-    )
+    add_recordings(parser, "DATA")
     parser.add_argument("--out", type=Path, required=True, help="folder for checkpoints and model")
     parser.add_argument("--config", default="default", help="a YAML file, 'default' or 'paper'")
     parser.add_argument("--resume", action="store_true", help="carry on from the last checkpoint")
@@ -23,11 +21,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from pose_forecast_node.training.config import load_config
+    from pose_forecast_node.training.config import TrainConfig, load_config
     from pose_forecast_node.training.loop import pick_device
     from pose_forecast_node.training.run import Run, check_folder, clips_for
 
-    config = load_config(arguments.config, steps=arguments.steps, seed=arguments.seed)
+    config = load_config(arguments.config, TrainConfig, steps=arguments.steps, seed=arguments.seed)
     check_folder(arguments.out, resume=arguments.resume)
     device = pick_device(arguments.device)
     clips = clips_for(config, arguments.inputs, settings_from(arguments))

@@ -1,16 +1,14 @@
 """An animation of forecasts against what happened."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import EllipseCollection, LineCollection
 from matplotlib.figure import Figure
-from PIL import Image
 
 from pose_forecast_node.arrays import Floats
-from pose_forecast_node.files import staged
+from pose_forecast_node.evaluation.gif import write_gif
 from pose_forecast_node.forecast.model_info import FPS, HORIZON
 from pose_forecast_node.messages.forecast_cloud import ReceivedForecast
 from pose_forecast_node.skeleton.body import Skeleton
@@ -30,7 +28,7 @@ def animate(
 ) -> None:
     """`forecasts` pairs each with the frame of `clip` at which it was made."""
     figure = Figure((8, 4.8), dpi=90, layout="constrained")
-    canvas, axes = FigureCanvasAgg(figure), figure.subplots()
+    axes = figure.subplots()
     axes.set(title=title, aspect="equal")
     axes.set_axis_off()
     low, high = np.floor(clip.min((0, 1, 2))), np.ceil(clip.max((0, 1, 2)))
@@ -47,23 +45,20 @@ def animate(
         axes.add_collection(body)
     figure.legend(loc="outside lower center", ncols=3, frameon=False, title="Shaded: the 99% radii")
 
-    pictures = []
-    for frame, forecast in forecasts[::EVERY]:
-        if frame + HORIZON >= len(clip):
-            break
-        ahead = forecast.positions[-1]
-        for body, poses in zip(bodies, (clip[frame], ahead, clip[frame + HORIZON]), strict=True):
-            body.set_segments(list((poses @ _VIEW)[:, skeleton.edges].reshape(-1, 2, 2)))
-        sizes = 2 * forecast.radii[-1].ravel()
-        radii = EllipseCollection(
-            sizes, sizes, 0, units="xy", offsets=(ahead @ _VIEW).reshape(-1, 2),
-            offset_transform=axes.transData, color="#ffe8d9", zorder=-1,
-        )  # fmt: skip
-        axes.add_collection(radii)
-        canvas.draw()  # type: ignore[no-untyped-call]
-        figure.set_layout_engine("none")
-        pictures.append(Image.fromarray(np.array(canvas.buffer_rgba())[..., :3]).quantize(32))  # type: ignore[no-untyped-call]
-        radii.remove()
-    with staged(path) as scratch:
-        first, *rest = pictures
-        first.save(scratch, save_all=True, append_images=rest, duration=1000 * EVERY // FPS, loop=0)
+    def frames() -> Iterator[None]:
+        for frame, forecast in forecasts[::EVERY]:
+            if frame + HORIZON >= len(clip):
+                return
+            ahead = forecast.positions[-1]
+            for body, poses in zip(
+                bodies, (clip[frame], ahead, clip[frame + HORIZON]), strict=True
+            ):
+                body.set_segments(list((poses @ _VIEW)[:, skeleton.edges].reshape(-1, 2, 2)))
+            sizes = 2 * forecast.radii[-1].ravel()
+            radii = EllipseCollection(sizes, sizes, 0, units="xy", color="#ffe8d9", zorder=-1)
+            radii.set(offsets=(ahead @ _VIEW).reshape(-1, 2), offset_transform=axes.transData)
+            axes.add_collection(radii)
+            yield
+            radii.remove()
+
+    write_gif(path, figure, frames(), 1000 * EVERY // FPS)

@@ -7,24 +7,16 @@ import numpy as np
 
 from pose_forecast_node.arrays import Floats
 from pose_forecast_node.forecast.model_info import STEP_TIMES
-from pose_forecast_node.skeleton.geometry import norm
+from pose_forecast_node.skeleton.geometry import norm, rigid_fit
 
 STEPS = [4, 9, 14, 24]
 HORIZONS = [str(round(1000 * time)) for time in STEP_TIMES[STEPS]]
 
 
 def aligned_errors(poses: Floats, truth: Floats) -> Floats:
-    """Joint distances (..., J) after turning and moving each pose onto its truth, without scaling.
-
-    Written out because SciPy's alignment takes one pose at a time.
-    """
-    seen = ~np.isnan(truth[..., :1])
-    count = np.maximum(seen.sum(-2, keepdims=True), 1)
-    ours, theirs = (np.where(seen, points, 0.0) for points in (poses, truth))
-    ours, theirs = ((p - p.sum(-2, keepdims=True) / count) * seen for p in (ours, theirs))
-    u, _, vt = np.linalg.svd(ours.swapaxes(-1, -2) @ theirs)
-    u[..., 2] *= np.sign(np.linalg.det(u @ vt))[..., None]  # a rotation, never a mirror
-    return np.where(seen[..., 0] & (count[..., 0] >= 3), norm(ours @ (u @ vt) - theirs), np.nan)
+    """Joint distances (..., J) after turning and moving each pose onto its truth."""
+    errors = norm(rigid_fit(poses, truth) - truth)
+    return np.where((~np.isnan(errors)).sum(-1, keepdims=True) >= 3, errors, np.nan)
 
 
 @dataclass

@@ -13,11 +13,10 @@ from pose_forecast_node.forecast.model_info import (
     HORIZON,
     SHIPPED_MODEL,
     ModelInfo,
-    parse_model_info,
 )
 from pose_forecast_node.forecast.pairing import pair_by_nearness
 from pose_forecast_node.runtime.cpu import CpuBackend
-from pose_forecast_node.runtime.model_file import read_model_file
+from pose_forecast_node.runtime.model_file import parse_metadata, read_model_file
 from pose_forecast_node.runtime.runner import Runner
 
 MAX_PEOPLE = 256
@@ -57,7 +56,7 @@ class Forecaster:
         """Loads a model file, or the shipped one. `backend` is "auto", "tensorrt" or "cpu"."""
         model = read_model_file(Path(path).expanduser() if path else SHIPPED_MODEL)
         cpu = CpuBackend(model)
-        info = parse_model_info(cpu.metadata, model.path)
+        info = parse_metadata(cpu.metadata, ModelInfo, model.path)
         return cls(info, Runner(model, cpu, backend, _probe(info)), model.digest, coverage)
 
     @property

@@ -1,21 +1,19 @@
 """What a forecasting model's file says about itself."""
 
-from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 from msgspec import Struct
 
 from pose_forecast_node.arrays import Floats
-from pose_forecast_node.errors import InputError, ModelError
+from pose_forecast_node.errors import InputError
+from pose_forecast_node.runtime.model_file import FORMAT_VERSION, WEIGHTS
 from pose_forecast_node.skeleton.body import Skeleton
 
-FORMAT_VERSION = 1
 FPS = 25
 HORIZON = 25
 STEP_TIMES = np.arange(1, HORIZON + 1) / FPS
-SHIPPED_MODEL = Path(__file__).parents[1] / "weights" / "forecaster.onnx"
+SHIPPED_MODEL = WEIGHTS / "forecaster.onnx"
 
 
 class Calibration(Struct, frozen=True):
@@ -46,20 +44,3 @@ class ModelInfo(Struct, frozen=True, kw_only=True):
     calibration: Calibration
     network: dict[str, Any]  # what training needs to rebuild the network from the file
     notes: dict[str, Any] = {}
-
-
-class _Versioned(Struct):
-    format: int
-
-
-def parse_model_info(metadata: str, path: Path) -> ModelInfo:
-    try:
-        version = msgspec.json.decode(metadata, type=_Versioned).format
-        if version > FORMAT_VERSION:
-            raise ModelError(
-                f"{path} has model format {version}; this release reads up to {FORMAT_VERSION}. "
-                "Upgrade pose_forecast_node."
-            )
-        return msgspec.json.decode(metadata, type=ModelInfo)
-    except msgspec.DecodeError as error:
-        raise ModelError(f"{path} is not a forecasting model: {error}.") from error

@@ -1,5 +1,6 @@
 """sensor_msgs/PointCloud2 as a NumPy structured array, and back."""
 
+import math
 from functools import lru_cache
 from typing import Any
 
@@ -73,7 +74,7 @@ def write_cloud(
 def _fields(factory: Factory, record: np.dtype[Any]) -> list[Message]:
     field = factory.type_of("sensor_msgs/msg/PointField")
     return [
-        field(name=name, offset=offset, datatype=_CODES[kind], count=1)
+        field(name=name, offset=offset, datatype=_CODES[kind.base], count=math.prod(kind.shape))
         for name, (kind, offset, *_) in (record.fields or {}).items()
     ]
 

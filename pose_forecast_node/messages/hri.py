@@ -2,9 +2,14 @@
 
 from contextlib import suppress
 
+import numpy as np
+
+from pose_forecast_node.arrays import Floats
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages.common import Context, Message, label_of, stamp_of
 from pose_forecast_node.observation import NANOSECONDS, Observation, refuse_crowd
+from pose_forecast_node.skeleton.body import BODY_13
+from pose_forecast_node.skeleton.layouts import named_layout
 
 MAX_LAG_NS = NANOSECONDS  # TF older than the list by this much has stopped
 
@@ -35,3 +40,10 @@ def decode(tracked: Message, context: Context) -> Observation:
         with suppress(InputError):  # that joint is unseen
             poses[index] = tree.lookup(frame, name, stamp)[:3, 3]
     return Observation(stamp, frame, poses, labels)
+
+
+def keypoints(skeleton: Message, aspect: float, min_confidence: float) -> Floats:
+    """A Skeleton2D as (13, 2) in image heights. It comes as shares of the width and the height."""
+    points = np.array([(p.x * aspect, p.y, p.c) for p in skeleton.skeleton])
+    ours = named_layout("openpose_18", BODY_13).pick(points)
+    return np.where(ours[:, 2:] >= min_confidence, ours[:, :2], np.nan)

@@ -48,16 +48,18 @@ def read_clean_npz(path: Path, skeleton: Skeleton) -> dict[str, Floats] | None:
     return None
 
 
-def find_recordings(paths: Iterable[Path]) -> Iterator[Path]:
+def find_recordings(paths: Iterable[Path], *, keep_tests: bool = False) -> Iterator[Path]:
     """Looks inside folders, and leaves out what is named test_* there."""
     for path in paths:
         if not path.is_dir() or any(path.glob("metadata.yaml")) or _parts_of_a_bag(path):
             yield path
             continue
         inside = [p for p in sorted(path.iterdir()) if p.is_dir() or p.suffix.lower() in _SUFFIXES]
-        for skipped in (p for p in inside if p.name.lower().startswith("test_")):
-            log.info("Leaving out %s, a test set.", skipped)
-        yield from find_recordings(p for p in inside if not p.name.lower().startswith("test_"))
+        for item in inside:
+            if keep_tests or not item.name.lower().startswith("test_"):
+                yield from find_recordings([item], keep_tests=keep_tests)
+            else:
+                log.info("Leaving out %s, a test set.", item)
 
 
 def _parts_of_a_bag(folder: Path) -> bool:

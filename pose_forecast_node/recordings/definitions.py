@@ -40,7 +40,11 @@ _PACKAGES = {
     "zed_msgs": _ZED,
     "zed_interfaces": _ZED,
     "yolo_msgs": _YOLO,
-    "hri_msgs": {"IdsList": "std_msgs/Header header; string[] ids"},
+    "hri_msgs": {
+        "IdsList": "std_msgs/Header header; string[] ids",
+        "NormalizedPointOfInterest2D": "float32 x; float32 y; float32 c",
+        "Skeleton2D": "std_msgs/Header header; NormalizedPointOfInterest2D[18] skeleton",
+    },
 }
 
 DEFINITIONS = {

@@ -2,6 +2,7 @@
 
 import time
 import traceback
+from contextlib import ExitStack, closing
 
 from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2
@@ -13,7 +14,9 @@ from pose_forecast_node.messages import forecast_cloud
 from pose_forecast_node.messages.sources import decoding_context
 from pose_forecast_node.observation import Arrival
 from pose_forecast_node.pipeline import Pipeline
+from pose_forecast_node.recordings.performances import load_describer
 from pose_forecast_node.ros.environment import ROS_FACTORY
+from pose_forecast_node.ros.features import FeatureTopics
 from pose_forecast_node.ros.inputs import Inputs
 from pose_forecast_node.ros.markers import forecast_markers
 
@@ -29,14 +32,20 @@ class Forecasting:
         self._node, self._health = node, Health(pipeline)
         settings = pipeline.settings
         context = decoding_context(pipeline.forecaster.skeleton, settings, pipeline.transforms)
-        self._inputs = Inputs(node, settings.input_topic, context, self._on_arrival)
+        describer = load_describer(settings, pipeline.forecaster.skeleton)
+        with ExitStack() as stack:
+            inputs = Inputs(node, settings.input_topic, context, self._on_arrival)
+            self._inputs = stack.enter_context(closing(inputs))
+            features = FeatureTopics(node, describer, settings, lambda: self.active)
+            self._features = stack.enter_context(closing(features))
+            self._parts = stack.pop_all()
         self._forecasts = node.create_publisher(PointCloud2, "~/forecast", OUTPUT_DEPTH)
         self._markers = node.create_publisher(MarkerArray, "~/markers", 1)
         if not self._inputs.hears_tf:
             node.get_logger().warning("tf2_msgs is not installed, so TF is not used.")
 
     def close(self) -> None:
-        self._inputs.close()
+        self._parts.close()
         self._node.destroy_publisher(self._forecasts)
         self._node.destroy_publisher(self._markers)
 
@@ -63,6 +72,7 @@ class Forecasting:
         now = time.monotonic()
         self._health.answered(now, now - self._inputs.arrived_at, result)
         # The robot has its forecast. What follows uses the wait for the next frame.
+        self._features.on_scene(result.scene)
         if self._markers.get_subscription_count():
             self._markers.publish(forecast_markers(result, self.pipeline.forecaster.skeleton))
         self.pipeline.learn()

@@ -34,6 +34,23 @@ def wall_timer(node: Node, period: float, callback: Callable[[], None]) -> Any:
     return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
+def subscribe_safely(
+    node: Node, kind: Any, topic: str, callback: Callable[[Message], None], qos: QoSProfile
+) -> Any:
+    """For a side input, where a message that cannot be used is only logged."""
+
+    def on_message(data: bytes) -> None:
+        try:
+            refuse_oversize(len(data))
+            callback(deserialize_message(data, kind))
+        except Exception as error:  # no message may stop the node
+            node.get_logger().warning(
+                f"Skipped a message on {topic}: {error}", throttle_duration_sec=10
+            )
+
+    return node.create_subscription(kind, topic, on_message, qos, raw=True)
+
+
 class Inputs:
     def __init__(
         self, node: Node, topic: str, context: Context, deliver: Callable[[Arrival], None]
@@ -55,10 +72,8 @@ class Inputs:
         self._tf = []
         with suppress(InputError):  # only the PyPI wheels of ROS lack tf2_msgs
             for name, qos, static in (("/tf", MOVING_TF, False), ("/tf_static", STATIC_TF, True)):
-                add = partial(self._on_tf, static)
-                self._tf.append(
-                    node.create_subscription(message_class(TF_MESSAGE), name, add, qos, raw=True)
-                )
+                add = partial(add_transforms, context.transforms, static=static)
+                self._tf.append(subscribe_safely(node, message_class(TF_MESSAGE), name, add, qos))
         if topic == Settings().input_topic:  # ready for its first message, without a look round
             self._subscribe(CLOUD)
         self._timer = wall_timer(node, DISCOVERY_PERIOD, self._discover)
@@ -118,9 +133,3 @@ class Inputs:
             kind, self._topic, on_message, NEWEST, raw=True
         )
         self.type = message_type
-
-    def _on_tf(self, static: bool, data: bytes) -> None:
-        with suppress(Exception):  # as above; a link that never arrives is reported when needed
-            refuse_oversize(len(data))
-            message: Message = deserialize_message(data, message_class(TF_MESSAGE))
-            add_transforms(self._context.transforms, message, static=static)

@@ -4,9 +4,16 @@ import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
+
+import msgspec
 
 from pose_forecast_node.errors import ModelError
 
+T = TypeVar("T")
+
+WEIGHTS = Path(__file__).parents[1] / "weights"
+FORMAT_VERSION = 1
 METADATA_KEY = "pose_forecast"
 BLANK_SEAL = "pose-forecast-sha256:" + "0" * 64
 MAX_MODEL_BYTES = 512 << 20
@@ -48,3 +55,22 @@ def read_model_file(path: Path) -> ModelFile:
             f"{path} is corrupt: its checksum does not match. Copy or export it again."
         )
     return ModelFile(path, graph, digest)
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def parse_metadata(metadata: str, kind: type[T], path: Path) -> T:
+    try:
+        version = msgspec.json.decode(metadata, type=_Versioned).format
+        if version > FORMAT_VERSION:
+            raise ModelError(
+                f"{path} has model format {version}; this release reads up to {FORMAT_VERSION}. "
+                "Upgrade pose_forecast_node."
+            )
+        return msgspec.json.decode(metadata, type=kind)
+    except msgspec.DecodeError as error:
+        raise ModelError(
+            f"{path} is another kind of model than is needed here: {error}."
+        ) from error

@@ -39,7 +39,7 @@ class Runner:
                 self.reason = f"TensorRT is not usable: {error}"
             else:
                 self._active, self.reason = gpu, f"{gpu.detail}, checked against the CPU"
-        log.info("Backend %s: %s.", self.name, self.reason)
+            log.info("Backend %s: %s.", self.name, self.reason)
 
     @property
     def name(self) -> str:

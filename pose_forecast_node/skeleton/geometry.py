@@ -31,6 +31,22 @@ def keep_limbs(skeleton: Skeleton, poses: Floats, observed: Floats) -> Floats:
     return kept
 
 
+def rigid_fit(poses: Floats, targets: Floats) -> Floats:
+    """Each pose turned and moved, without scaling, onto the joints that its target has.
+
+    Written out because SciPy's alignment takes one pose at a time.
+    """
+    seen = ~np.isnan(targets[..., :1])
+    weights = seen / np.maximum(seen.sum(-2, keepdims=True), 1)
+    targets = np.where(seen, targets, 0.0)
+    centre = (targets * weights).sum(-2, keepdims=True)
+    centred = poses - (poses * weights).sum(-2, keepdims=True)
+    u, _, vt = np.linalg.svd((centred * seen).swapaxes(-1, -2) @ (targets - centre))
+    u[..., 2] *= np.sign(np.linalg.det(u @ vt))[..., None]  # a rotation, never a mirror
+    fitted: Floats = centred @ (u @ vt) + centre
+    return fitted
+
+
 def level_rotation(up: Floats) -> Floats:
     """(3, 3) such that `points @ rotation` has the unit vector `up` along z."""
     helper = np.eye(3)[0 if abs(up[0]) < 0.9 else 1]

@@ -21,6 +21,7 @@ from pose_forecast_node.training.calibrate import calibrate
 from pose_forecast_node.training.config import AS_RECORDED, Mix, Schedule
 from pose_forecast_node.training.export import read_network, write_model
 from pose_forecast_node.training.loop import Trainer
+from pose_forecast_node.training.objective import forecasting
 from pose_forecast_node.training.sampler import Sampler
 from pose_forecast_node.training.split import split_clips
 
@@ -32,10 +33,10 @@ MIN_GAIN = 0.01
 MIX = Mix(
     pairs=1,
     meetings=0,
-    reshaped=0.3,
-    tracked=0.2,
+    reshaped=0.6,
+    tracked=0.4,
     mirrored=0.1,
-    size_spread=0.05,
+    size_spread=0.08,
     stunts=1,
     speeds=(0.88, 0.94, 1.0, 1.06, 1.13),
 )
@@ -70,7 +71,8 @@ class Adaptation:
         mix = structs.replace(MIX, pairs=frames[2] / frames.sum())
         schedule = structs.replace(SCHEDULE, steps=steps or SCHEDULE.steps)
         trainer = Trainer(self._network, schedule, self._seed, device)
-        trainer.run(self._sampler(self._train, mix).draw, schedule.steps, lambda: "")
+        objective = forecasting(self._network, self._sampler(self._train, mix), schedule)
+        trainer.run(objective, schedule.steps, lambda: "")
 
         rng = torch.Generator().manual_seed(self._seed)
         # A few held-out takes show few surprises, so the radii must also cover varied copies.

@@ -8,7 +8,7 @@ from pose_forecast_node.arrays import Floats
 from pose_forecast_node.forecast.model_info import FPS, STEP_TIMES, Calibration
 from pose_forecast_node.forecast.newcomers import extend_back
 from pose_forecast_node.skeleton.geometry import norm
-from pose_forecast_node.training.loop import Network
+from pose_forecast_node.training.objective import Network
 
 LEVELS = [0.5, 0.8, 0.9, 0.95, 0.99, 0.999]
 NEWCOMER_LEVEL = 0.99

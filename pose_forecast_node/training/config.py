@@ -1,9 +1,9 @@
 """Everything that decides a training run, read from one YAML file."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
-from msgspec import Meta, Struct, structs
+from msgspec import Meta, Struct, structs, to_builtins
 
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.files import checked, read_yaml
@@ -105,18 +105,56 @@ class TrainConfig(_Section, frozen=True):
     bvh_joints: dict[str, str] = {}  # our joint's name: the BVH joint's, where we cannot guess it
 
 
-def load_config(name: str, *, steps: int | None = None, seed: int | None = None) -> TrainConfig:
+class LifterConfig(_Section, frozen=True):
+    """The network from 2D keypoints to bone directions."""
+
+    seed: Annotated[int, Meta(ge=0)] = 0
+    width: Count = 448
+    first_kernel: Count = 13  # frames
+    blocks: tuple[tuple[Count, ...], ...] = (
+        (1, 1),
+        (1, 1),
+        (1, 1),
+    )  # kernels of each residual block
+    cycle: Annotated[float, Meta(ge=0)] = 0.06  # weights beside the reconstruction loss
+    consistency: Annotated[float, Meta(ge=0)] = 0.1
+    schedule: Schedule = Schedule(steps=4000, batch=1024, weight_decay=0.05)
+
+
+class EncoderConfig(_Section, frozen=True):
+    """The network from a normalised pose to its embedding."""
+
+    seed: Annotated[int, Meta(ge=0)] = 0
+    width: Count = 128
+    blocks: Count = 2
+    schedule: Schedule = Schedule(steps=3000, batch=32, weight_decay=0.05)
+
+
+C = TypeVar("C", TrainConfig, LifterConfig, EncoderConfig)
+
+
+def load_config(
+    name: str, kind: type[C], *, steps: int | None = None, seed: int | None = None
+) -> C:
     """`name` is a preset or a YAML file."""
-    presets = {path.stem: path for path in sorted(PRESETS.glob("*.yaml"))}
+    folder = PRESETS / _PRESET_FOLDERS[kind]
+    presets = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
     path = presets.get(name, Path(name))
     if not path.is_file():
         raise InputError(
             f"There is no config '{name}'. Give a file, or one of {', '.join(presets)}."
         )
     values = read_yaml(path)
-    if isinstance(values, dict) and isinstance(values.get("network"), dict):
-        network = values["network"] = {"kind": "pair", **values["network"]}
-        network |= {key: word.lower() for key, word in network.items() if isinstance(word, str)}
-    config = checked(values, TrainConfig, path)
+    if isinstance(values, dict):
+        defaults = to_builtins(kind())
+        for section in ("network", "schedule"):
+            if isinstance(values.get(section), dict):
+                start = {"kind": "pair"} if section == "network" else defaults[section]
+                words = {k: v.lower() for k, v in values[section].items() if isinstance(v, str)}
+                values[section] = start | values[section] | words
+    config = checked(values, kind, path)
     schedule = structs.replace(config.schedule, steps=steps or config.schedule.steps)
     return structs.replace(config, schedule=schedule, seed=config.seed if seed is None else seed)
+
+
+_PRESET_FOLDERS = {TrainConfig: "forecaster", LifterConfig: "lifter", EncoderConfig: "encoder"}

@@ -13,17 +13,25 @@ from onnx import numpy_helper
 from pose_forecast_node.errors import ModelError
 from pose_forecast_node.files import checked, staged
 from pose_forecast_node.forecast.model_info import ModelInfo
+from pose_forecast_node.runtime.backend import Ports
 from pose_forecast_node.runtime.model_file import BLANK_SEAL, METADATA_KEY, read_model_file, seal
 from pose_forecast_node.training.config import PairShape
-from pose_forecast_node.training.loop import Network
 from pose_forecast_node.training.network import PairNetwork
+from pose_forecast_node.training.objective import Network
 
 OPSET = 13  # from 17 on, layer norm becomes an operator that TensorRT 8.5 lacks
 OUTPUTS = ["positions", "radii", "context", "heading"]
 
 
 def write_model(network: Network, info: ModelInfo, path: Path) -> None:
-    example = torch.randn(2, info.history, 2, len(info.skeleton), 3)
+    ports = Ports("history", (info.history, 2, len(info.skeleton), 3), OUTPUTS)
+    write_graph(network, ports, info, path, halve=isinstance(network, PairNetwork))
+
+
+def write_graph(
+    network: torch.nn.Module, ports: Ports, info: msgspec.Struct, path: Path, *, halve: bool
+) -> None:
+    example = torch.rand(2, *ports.item_shape)
     traced = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about shapes fixed by tracing, which is what we want
@@ -31,15 +39,15 @@ def write_model(network: Network, info: ModelInfo, path: Path) -> None:
             network.cpu().eval(),
             (example,),
             traced,  # type: ignore[arg-type]
-            input_names=["history"],
-            output_names=OUTPUTS,
-            dynamic_axes={name: {0: "pairs"} for name in ["history", *OUTPUTS]},
+            input_names=[ports.input],
+            output_names=ports.outputs,
+            dynamic_axes={name: {0: "batch"} for name in [ports.input, *ports.outputs]},
             opset_version=OPSET,
             do_constant_folding=False,  # weights keep their names, so `adapt` can read them back
             dynamo=False,  # the newer exporter cannot write an opset this old
         )
     model = onnx.load_from_string(traced.getvalue())
-    if isinstance(network, PairNetwork):
+    if halve:
         _store_as_half(model.graph)
     metadata = {METADATA_KEY: msgspec.json.encode(info).decode(), "checksum": BLANK_SEAL}
     onnx.helper.set_model_props(model, metadata)

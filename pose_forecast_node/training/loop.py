@@ -6,26 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.optim import AdamW, Optimizer
 from tqdm import tqdm
 
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.skeleton.body import Skeleton
-from pose_forecast_node.training.config import PairShape, PaperShape, Schedule
-from pose_forecast_node.training.network import PairNetwork, length
-from pose_forecast_node.training.paper_network import PaperNetwork
+from pose_forecast_node.training.config import Schedule
 
-Network = PairNetwork | PaperNetwork
-Draw = Callable[[int, torch.Generator], Tensor]
-
-RADIUS_QUANTILE = 0.99
-
-
-def build_network(skeleton: Skeleton, shape: PairShape | PaperShape) -> Network:
-    if isinstance(shape, PaperShape):
-        return PaperNetwork(len(skeleton), shape)
-    return PairNetwork(skeleton, shape)
+Objective = Callable[[torch.Generator, float], Tensor]
+"""The loss of a fresh batch, given a random source and the share of training that is done."""
 
 
 def pick_device(name: str) -> torch.device:
@@ -34,21 +23,9 @@ def pick_device(name: str) -> torch.device:
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
-def loss_of(network: Network, windows: Tensor, frames: int, roll_out: bool) -> Tensor:
-    """Mean joint distance, plus the loss that makes radii a quantile of that distance."""
-    history, truth = windows[:, : network.shape.history], windows[:, network.shape.history :]
-    if isinstance(network, PaperNetwork):
-        return length(network.rollout(history, frames) - truth[:, :frames]).mean()
-    positions, radii, _, _ = network(history, roll_out)
-    errors = length(positions - truth)[..., 0]
-    excess = errors.detach() - radii
-    pinball = torch.maximum(RADIUS_QUANTILE * excess, (RADIUS_QUANTILE - 1) * excess)
-    return errors[:, :frames].mean() + pinball.mean()
-
-
 @dataclass
 class Trainer:
-    network: Network
+    network: nn.Module
     schedule: Schedule
     seed: int
     device: torch.device
@@ -58,10 +35,6 @@ class Trainer:
         self.network.to(self.device)
         self._optimisers = _optimisers(self.network, self.schedule)
         self._rates = [optimiser.defaults["lr"] for optimiser in self._optimisers]
-
-    @property
-    def rolling_out(self) -> bool:
-        return self.step >= self.schedule.sketch_share * self.schedule.steps
 
     def state(self) -> dict[str, Any]:
         optimisers = [optimiser.state_dict() for optimiser in self._optimisers]
@@ -73,26 +46,24 @@ class Trainer:
         for optimiser, saved in zip(self._optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
 
-    def run(self, draw: Draw, every: int, pause: Callable[[], str]) -> None:
+    def run(self, objective: Objective, every: int, pause: Callable[[], str]) -> None:
         """Trains to the end. Calls `pause` every so many steps and last, and shows what it says."""
         steps = self.schedule.steps
         with tqdm(total=steps, initial=self.step, unit="step", disable=None) as progress:
             while self.step < steps:
-                self._take_step(draw)
+                self._take_step(objective)
                 progress.update()
                 if self.step % every == 0 or self.step == steps:
                     self.network.eval()
                     if report := pause():
                         progress.write(f"step {self.step}/{steps}: {report}", sys.stderr)
 
-    def _take_step(self, draw: Draw) -> None:
+    def _take_step(self, objective: Objective) -> None:
         # Seeding each step makes a resumed run the same as an unbroken one.
         seed = self.seed * 1_000_003 + self.step
         torch.manual_seed(seed)
-        windows = draw(self.schedule.batch, torch.Generator().manual_seed(seed))
         self.network.train().zero_grad()
-        windows = windows.contiguous().to(self.device)
-        loss = loss_of(self.network, windows, self.schedule.loss_frames, self.rolling_out)
+        loss = objective(torch.Generator().manual_seed(seed), self.step / self.schedule.steps)
         if not loss.isfinite():
             raise InputError(f"Training diverged at step {self.step}. Lower the schedule's rates.")
         torch.autograd.backward(loss)
@@ -111,13 +82,13 @@ def rate_factor(schedule: Schedule, step: int) -> float:
     return min((step + 1) / warm_up, (1 - step / schedule.steps) / 0.8, 1)
 
 
-def _optimisers(network: Network, schedule: Schedule) -> list[Optimizer]:
+def _optimisers(network: nn.Module, schedule: Schedule) -> list[Optimizer]:
     """Muon for the hidden matrices, where it takes far fewer steps than Adam; Adam for the rest."""
     hidden: list[Tensor] = []
     rest: list[Tensor] = []
     for name, parameter in network.named_parameters():
         large = parameter.ndim == 2 and min(parameter.shape) >= 32
-        suits = schedule.muon_rate and large and not name.startswith(("spread", "plan"))
+        suits = schedule.muon_rate and large and not name.startswith(("spread", "plan", "readout"))
         (hidden if suits else rest).append(parameter)
     betas = (0.9, 0.98 if hidden else 0.999)
     adam = AdamW(rest, schedule.rate, betas, weight_decay=schedule.weight_decay / 10, fused=True)

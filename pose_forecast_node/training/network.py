@@ -16,6 +16,7 @@ from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.geometry import LIMB_SLACK
 from pose_forecast_node.training.config import PairShape
 from pose_forecast_node.training.dct import dct_matrix
+from pose_forecast_node.training.precision import fast_precision
 
 PLAN_TERMS = 12  # cosine terms in which the dense path sketches the whole second
 PARTNER_TERMS = 3  # the dense path sees the partner's pose, velocity and acceleration
@@ -57,12 +58,6 @@ def partner_of(x: Tensor) -> Tensor:
 def length(x: Tensor) -> Tensor:
     # A product with ones is several times faster than a reduction over an axis of three.
     return torch.sqrt((x * x) @ x.new_ones(3, 1) + 1e-12)
-
-
-def _has_bfloat16(device: str) -> bool:
-    if device == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return torch.cpu._is_avx512_bf16_supported()
 
 
 class SeparableLayer(nn.Module):
@@ -226,7 +221,7 @@ class PairNetwork(nn.Module):
         rows, views = per_person(seen), 1 + both_ways
         if both_ways:
             rows = torch.cat([rows, per_person(self._mirrored(seen))], 1).reshape(-1, rows.shape[1])
-        with self._precision():
+        with fast_precision(self):
             context = self.dense(self.dense_in(rows))
             plans = self.plan(context).float().reshape(-1, views, PLAN_TERMS, seen.shape[1], 3)
         plans = plans.permute(1, 2, 3, 0, 4)
@@ -245,18 +240,13 @@ class PairNetwork(nn.Module):
         partner_in_own_frame: Callable[[Tensor], Tensor],
     ) -> Tensor:
         """Each pass reads what the last one forecast, for both people."""
-        with self._precision():
+        with fast_precision(self):
             hint = self.hint(context).reshape(-1, own.shape[1], self.shape.width).transpose(0, 1)
         future = [self._advance(own, other, plan, hint, 0)]
         for index in range(1, self.passes):
             own = torch.cat([own, future[-1]])[-self.shape.history :]
             future.append(self._advance(own, partner_in_own_frame(own), plan, hint, index))
         return torch.cat(future)[:HORIZON]
-
-    def _precision(self) -> torch.autocast:
-        """The learned layers train in bfloat16 where that is fast. Geometry needs float32."""
-        device = self.encode.device.type
-        return torch.autocast(device, torch.bfloat16, self.training and _has_bfloat16(device))
 
     def _heading(self, pose: Tensor) -> Tensor:
         left = mix_joints(self.leftward, pose).reshape(-1, 3)
@@ -279,7 +269,7 @@ class PairNetwork(nn.Module):
         own_terms = mix_time(self.encode, own - mix_joints(self.pelvis, last))
         other_terms = mix_joints(self.across, mix_time(self.encode, other))
         planned = mix_time(self.plan_basis[index], plan)
-        with self._precision():
+        with fast_precision(self):
             nodes = self.embed(torch.cat([own_terms, other_terms, planned], -1))
             correction = self.readout(self.layers(nodes + hint + self.place[index].to(nodes.dtype)))
         return last + mix_time(self.integrate, planned + correction)

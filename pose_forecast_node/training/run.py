@@ -19,7 +19,8 @@ from pose_forecast_node.training.calibrate import calibrate, errors_and_radii
 from pose_forecast_node.training.checkpoint import read_tensors, write_tensors
 from pose_forecast_node.training.config import AS_RECORDED, Mix, TrainConfig
 from pose_forecast_node.training.export import write_model
-from pose_forecast_node.training.loop import Trainer, build_network
+from pose_forecast_node.training.loop import Trainer
+from pose_forecast_node.training.objective import build_network, forecasting
 from pose_forecast_node.training.sampler import Sampler
 from pose_forecast_node.training.split import split_clips
 
@@ -70,8 +71,8 @@ class Run:
         self._train, held = split_clips(clips, self._frames, config.validation, config.seed)
         self._validation = self._validation_sets(held)
         torch.manual_seed(config.seed)
-        network = build_network(config.skeleton, config.network)
-        self._trainer = Trainer(network, config.schedule, config.seed, device)
+        self._network = build_network(config.skeleton, config.network)
+        self._trainer = Trainer(self._network, config.schedule, config.seed, device)
 
     def restore(self, folder: Path) -> None:
         saved = _read_checkpoint(folder)
@@ -94,22 +95,21 @@ class Run:
             return f"held-out mm at 400/1000 ms: {', '.join(scores)}"
 
         every = min(max(PEOPLE_PER_CHECKPOINT // (2 * self._config.schedule.batch), 1), 5000)
-        self._trainer.run(sampler.draw, every, save_and_score)
+        objective = forecasting(self._network, sampler, self._config.schedule)
+        self._trainer.run(objective, every, save_and_score)
         self.export(folder / MODEL)
         return folder / MODEL
 
     def scores(self) -> dict[str, list[float]]:
         """Held-out MPJPE in millimetres at 400 and 1000 ms."""
-        errors = {
-            k: errors_and_radii(self._trainer.network, w)[0] for k, w in self._validation.items()
-        }
+        errors = {k: errors_and_radii(self._network, w)[0] for k, w in self._validation.items()}
         return {
             k: np.round(1000 * e.mean((0, 2, 3), float)[[9, 24]], 1).tolist()
             for k, e in errors.items()
         }
 
     def export(self, path: Path) -> None:
-        config, network = self._config, self._trainer.network
+        config, network = self._config, self._network
         info = ModelInfo(
             skeleton=config.skeleton,
             history=config.network.history,

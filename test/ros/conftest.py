@@ -1,8 +1,11 @@
 """These tests import rclpy outright: without ROS they fail, they do not skip."""
 
+from pathlib import Path
+
 import pytest
 
 from pose_forecast_node.ros.environment import ros_context, stay_on_loopback
+from support import interfaces
 from support.ros import Peer
 
 
@@ -17,3 +20,10 @@ def peer(loopback):
         peer = Peer(context)
         yield peer
         peer.close()
+
+
+@pytest.fixture
+def env(loopback):
+    """For a process that needs the trackers' message types."""
+    env = interfaces.generate()
+    return env | {"PYTHONPATH": f"{Path(__file__).parents[1]}:{env['PYTHONPATH']}"}

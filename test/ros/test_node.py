@@ -39,7 +39,8 @@ def test_playing_a_recording_gives_what_replay_gives(peer, command, tmp_path):
     assert command("replay", tmp_path / "clips.npz", tmp_path / "bag")[0] == 0
     with AnyReader([tmp_path / "bag"]) as bag:
         replayed = [
-            forecast_cloud.decode(bag.deserialize(d, c.msgtype)) for c, _, d in bag.messages()
+            forecast_cloud.decode(bag.deserialize(d, c.msgtype))
+            for c, _, d in bag.messages(bag.topics["/pose_forecast/forecast"].connections)
         ]
     peer.start()
     play = ["play", tmp_path / "clips.npz", "--to", f"{peer.namespace}/skeletons", "--rate", "0.5"]

@@ -2,25 +2,17 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from sensor_msgs.msg import PointCloud2
 
 from pose_forecast_node.evaluation.synthetic import two_people_meeting
-from support import interfaces
 from support import messages as m
 from support.streams import run, stamp
 
 CLIP = two_people_meeting(0.5, 30)
 PUBLISHER = [sys.executable, "-m", "support.tracker_process"]
-
-
-@pytest.fixture
-def env(loopback):
-    env = interfaces.generate()
-    return env | {"PYTHONPATH": f"{Path(__file__).parents[1]}:{env['PYTHONPATH']}"}
 
 
 @pytest.mark.parametrize("tracker", ["pose_array", "zed", "kinect", "yolo", "hri"])

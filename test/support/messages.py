@@ -166,6 +166,25 @@ def hri(stamp, frame, poses):
     return tf(stamp, *links), make("hri_msgs/msg/IdsList", header=header(stamp, ""), ids=ids)
 
 
+def image_of(poses):
+    """(..., 2) in image heights."""
+    seen = seen_from(OPTICAL_TURN, poses)
+    return seen[..., :2] / seen[..., 2:] + [1, 0.5]
+
+
+def hri_2d_session(clip):
+    """One person at 25 fps, in an image twice as wide as it is high."""
+    yield "/humans/bodies/tracked", START, make("hri_msgs/msg/IdsList", ids=["ab0"])
+    for index, poses in enumerate(clip):
+        slots, stamp = np.zeros((18, 3)), START + index * 40_000_000
+        slots[ZED_SLOTS[0]] = np.column_stack([image_of(poses[0]) / [2, 1], np.ones(13)])
+        points = [
+            make("hri_msgs/msg/NormalizedPointOfInterest2D", x=x, y=y, c=c) for x, y, c in slots
+        ]
+        skeleton = make("hri_msgs/msg/Skeleton2D", header=header(stamp, "camera"), skeleton=points)
+        yield "/humans/bodies/ab0/skeleton2d", stamp, skeleton
+
+
 TRACKERS = ("cloud", "pose_array", "zed", "kinect", "yolo", "hri")
 
 

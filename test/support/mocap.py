@@ -5,6 +5,7 @@ import numpy as np
 from pose_forecast_node.evaluation.synthetic import two_people_meeting
 from pose_forecast_node.recordings.expi import EXPI_18
 from pose_forecast_node.skeleton.body import BODY_13
+from support.streams import STANDING
 
 TURNS = "CHANNELS 3 Zrotation Xrotation Yrotation"
 
@@ -50,3 +51,16 @@ def expi_text(take):
     ]
     rows = (",".join(f"{value:.1f}" for value in 1000 * frame.ravel()) for frame in take)
     return "\n".join([",".join(names), *rows, ""])
+
+
+def arm_exercise(side, frames):
+    """(frames, 1, 13, 3): one straight arm rises, through the front, to overhead."""
+    shoulder, elbow, wrist = BODY_13.indices(
+        *(f"{side}_{p}" for p in ("shoulder", "elbow", "wrist"))
+    )
+    poses, angle = np.tile(STANDING, (frames, 1, 1)), np.linspace(0, 3, frames)
+    direction = np.stack([np.sin(angle), 0 * angle, -np.cos(angle)], 1)
+    poses[:, elbow], poses[:, wrist] = (
+        STANDING[shoulder] + reach * direction for reach in (0.28, 0.53)
+    )
+    return poses[:, None]

@@ -8,14 +8,22 @@ from rclpy.serialization import deserialize_message
 
 from pose_forecast_node.evaluation.synthetic import two_people_meeting
 from pose_forecast_node.ros.environment import message_class, new_node, ros_context
-from support.messages import serialize, session
+from pose_forecast_node.ros.player import SETTLE
+from support.messages import hri_2d_session, serialize, session
+from support.mocap import arm_exercise
 
 with ros_context() as context:
     node, publishers = new_node("tracker", context), {}
-    messages = list(session(sys.argv[1], two_people_meeting(0.5, 30)))
+    if sys.argv[1] == "hri_2d":
+        messages = list(hri_2d_session(arm_exercise("left", 50)))
+    else:
+        messages = list(session(sys.argv[1], two_people_meeting(0.5, 30)))
     latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     for topic, kind in {topic: message.__msgtype__ for topic, _, message in messages}.items():
         publishers[topic] = node.create_publisher(message_class(kind), topic, latched)
+    while not publishers[messages[0][0]].get_subscription_count():
+        time.sleep(0.02)
+    time.sleep(SETTLE)
     for topic, _, message in messages:
         if topic == messages[1][0] and not sys.stdin.readline():
             break  # that topic starts each frame

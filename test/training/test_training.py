@@ -155,6 +155,6 @@ def test_made_up_meetings_are_face_to_face():
 
 
 def test_the_default_preset_is_the_defaults_and_a_typo_is_named(tmp_path):
-    assert load_config("default") == TrainConfig()
+    assert load_config("default", TrainConfig) == TrainConfig()
     with pytest.raises(InputError, match="unknown field `step_count`"):
-        load_config(str(config(tmp_path, schedule={"step_count": 1})))
+        load_config(str(config(tmp_path, schedule={"step_count": 1})), TrainConfig)

@@ -1,0 +1,72 @@
+"""A residual MLP from a normalised pose to 64 numbers, learned without labels."""
+
+import torch
+from torch import Tensor, nn
+
+from pose_forecast_node.features.encoder import DIMENSIONS
+from pose_forecast_node.features.normalization import normalize
+from pose_forecast_node.training.config import EncoderConfig
+from pose_forecast_node.training.features.bodies import Bodies
+from pose_forecast_node.training.network import DenseBlock
+
+FRAMES, EVERY = 32, 2  # a stretch is 2.5 s
+# Ranges of pose distance, from 0 to the largest in the stretch, as in the paper.
+POSITIVE = 0.2
+EASY, HARD = (0.8, 1.0), (0.5, 0.75)
+MARGIN = 0.3  # of that largest distance
+MAX_NOISE = 0.03
+
+
+class Embedding(nn.Module):
+    def __init__(self, config: EncoderConfig) -> None:
+        super().__init__()
+        self.first = nn.Linear(13 * 3, config.width)
+        self.blocks = nn.Sequential(*(DenseBlock(config.width, 0) for _ in range(config.blocks)))
+        self.readout = nn.Linear(config.width, DIMENSIONS)
+
+    def forward(self, poses: Tensor) -> Tensor:
+        embedded: Tensor = 0.03 * self.readout(self.blocks(self.first(4 * poses.flatten(-2))))
+        return embedded
+
+
+def embedding_loss(
+    network: Embedding, bodies: Bodies, config: EncoderConfig, rng: torch.Generator, progress: float
+) -> Tensor:
+    """Two noisy bodies perform each stretch, and their frames are compared all against all."""
+    device = network.first.weight.device
+    motion = bodies.as_captured(config.schedule.batch, rng, FRAMES, EVERY)
+
+    def normalised(poses: Tensor) -> Tensor:
+        return torch.tensor(normalize(poses.numpy()), device=device).float().nan_to_num()
+
+    def performed() -> Tensor:
+        noise = MAX_NOISE * torch.rand(len(motion), 1, 1, 1, generator=rng)
+        shaken = bodies.reshaped(motion, rng) + noise * torch.randn(motion.shape, generator=rng)
+        embedded: Tensor = network(normalised(shaken))
+        return embedded
+
+    first, second, clean = performed(), performed(), normalised(motion)
+    distance = torch.cdist(first, second)
+    true = _pose_distances(clean, clean)
+    largest = true.amax((1, 2), keepdim=True) + 1e-6
+    low, high = (
+        easy + (hard - easy) * min(2 * progress, 1) for easy, hard in zip(EASY, HARD, strict=True)
+    )
+    positive, negative = (
+        true <= POSITIVE * largest,
+        (true >= low * largest) & (true <= high * largest),
+    )
+    near, far = (
+        (distance * chosen).sum(2) / chosen.sum(2).clamp(min=1) for chosen in (positive, negative)
+    )
+    ranking = (torch.relu(near - far + MARGIN * largest[..., 0]) * negative.any(2)).mean()
+
+    # Ranking alone leaves the scale, and poses of different stretches, unrelated.
+    others = clean.roll(1, 0)
+    across = torch.cdist(first, second.roll(1, 0)) - _pose_distances(clean, others)
+    return ranking + (distance - true).abs().mean() + across.abs().mean()
+
+
+def _pose_distances(a: Tensor, b: Tensor) -> Tensor:
+    """Mean joint distance (stretches, frames, frames)."""
+    return torch.cdist(a.transpose(1, 2), b.transpose(1, 2)).mean(1)
