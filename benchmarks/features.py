@@ -148,8 +148,9 @@ for person in (0, 1):
     task, progress, left, _, true_progress, true_left = np.concatenate(rows).T
     right = task == person
     print(
-        f"Tasks, person {person}: right {right.mean():.0%}, none {np.mean(task < 0):.0%}; median error of progress "
-        f"{np.median(np.abs(progress - true_progress)[right]):.2f}, of time left {np.median(np.abs(left - true_left)[right]):.2f} s"
+        f"Tasks, person {person}: right {right.mean():.0%}, none {np.mean(task < 0):.0%}; "
+        f"median error of progress {np.median(np.abs(progress - true_progress)[right]):.2f}, "
+        f"of time left {np.median(np.abs(left - true_left)[right]):.2f} s"
     )
 unrelated = np.concatenate([watch(another_body(piece))[:, 0] for piece in pieces[::4]])
 print(f"Tasks, unrelated motion: none {np.mean(unrelated < 0):.0%}")
@@ -161,5 +162,6 @@ tracemalloc.start()
 start = time.perf_counter()
 align(performance(long[:15_000]), performance(long[15_000:]))
 print(
-    f"Aligning two 10-minute recordings: {time.perf_counter() - start:.1f} s, {tracemalloc.get_traced_memory()[1] >> 20} MB of arrays"
+    f"Aligning two 10-minute recordings: {time.perf_counter() - start:.1f} s, "
+    f"{tracemalloc.get_traced_memory()[1] >> 20} MB of arrays"
 )

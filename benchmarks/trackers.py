@@ -42,7 +42,8 @@ def against(clean, results):
             theirs.append(np.nanmean(norm(outcome.item.positions[-1, person] - truth[person])))
             covered.extend((errors < result.radii[-1, same])[~np.isnan(errors)])
     error, reference = 1000 * np.mean(ours), 1000 * np.mean(theirs)
-    return f"{error:.0f} mm, clean {reference:.0f} mm ({error / reference - 1:+.1%}), coverage {np.mean(covered):.1%}"
+    change, coverage = error / reference - 1, np.mean(covered)
+    return f"{error:.0f} mm, clean {reference:.0f} mm ({change:+.1%}), coverage {coverage:.1%}"
 
 
 zed = forecasts("zed")

@@ -36,10 +36,12 @@ class Describer:
         slots = [skeleton.joints.index(j) if j in skeleton.joints else -1 for j in BODY_13.joints]
         self._layout = Layout("model", len(skeleton), np.array(slots))
         self._pelvis = skeleton.pelvis
+        self._stretch = 0
 
     def describe(self, scene: Scene) -> Features:
         """Call with every scene, in order."""
-        if scene.after_break and self.matcher:
+        if self.matcher and scene.stretch != self._stretch:
+            self._stretch = scene.stretch
             self.matcher.forget()
         present = scene.tracks.window[-1]
         poses = self.encoder.normalize(self._layout.pick(present))

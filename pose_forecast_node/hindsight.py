@@ -32,7 +32,8 @@ class Hindsight(Generic[T]):
 
     def advance(self, scene: Scene, item: T | None) -> list[Outcome[T]]:
         """Takes each scene in turn, with its forecast if that is of interest."""
-        outcomes = self.finish() if scene.after_break else []
+        broken = self._scenes and self._scenes[-1].stretch != scene.stretch
+        outcomes = self.finish() if broken else []
         self._scenes.append(scene)
         while (
             self._waiting and self._waiting[0][0].seconds + STEP_TIMES[-1] <= scene.seconds + 1e-9

@@ -23,9 +23,10 @@ VOTE_INTERVAL = 0.19  # seconds between looks at which way is up
 class Scene:
     stamp_ns: int
     frame_id: str
+    stretch: int
+    """Counts the stream's breaks: gaps, jumps of the clock, and changes of frame."""
     seconds: float
-    """Since the stream last broke: a gap, a jump of the clock, or a change of frame."""
-    after_break: bool
+    """Since the last break."""
     tracks: Tracks
     level: Floats | None
     """(3, 3): `points @ level` has z up. None if the frame is level already."""
@@ -44,6 +45,7 @@ class Perception:
         self._anatomy = Anatomy(skeleton)
         self._tracker = Tracker(self._anatomy, frames, fps, settings.max_hidden)
         self._clock = StreamClock()
+        self._stretch = 0
         self._frame: str | None = None
         self._voted_at = -np.inf
 
@@ -58,6 +60,7 @@ class Perception:
         self._clock.accept(tick)
         if tick.after_break:
             self._tracker.reset()
+            self._stretch += 1
             self._voted_at = -np.inf
 
         usable = np.flatnonzero(~np.isnan(poses[..., 0]).all(1))
@@ -83,7 +86,7 @@ class Perception:
                 "image and CameraInfo, and the min_confidence parameter."
             )
         unplaced = len(poses) - len(usable)
-        return Scene(tick.stamp_ns, frame, tick.seconds, tick.after_break, tracks, level, unplaced)
+        return Scene(tick.stamp_ns, frame, self._stretch, tick.seconds, tracks, level, unplaced)
 
     def notes(self) -> list[str]:
         """What is being corrected, or cannot be, that the user had better fix at the source."""

@@ -30,6 +30,5 @@ def run(arguments: Namespace) -> None:
     pipeline = Pipeline(settings_from(arguments))
     describer = load_describer(pipeline.settings, pipeline.forecaster.skeleton)
     results = tqdm(run_recording(arguments.input, pipeline), unit="frame", disable=None, delay=1)
-    print(
-        f"Wrote {write_outputs(arguments.output, results, describer)} forecasts to {arguments.output}."
-    )
+    count = write_outputs(arguments.output, results, describer)
+    print(f"Wrote {count} forecasts to {arguments.output}.")

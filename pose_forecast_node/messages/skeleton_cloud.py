@@ -37,9 +37,7 @@ def decode(cloud: Message, context: Context) -> Observation:
         ids = points["person_id"].astype(np.int64) if "person_id" in names else None
         positions = xyz(points)
         if "confidence" in names:
-            # A column of zeros was left unset; it does not say that nothing was seen.
-            confidence = points["confidence"]
-            positions[(confidence < context.min_confidence) & confidence.any()] = np.nan
+            positions[~(points["confidence"] >= context.min_confidence)] = np.nan
     people = int(person.max()) + 1
     refuse_crowd(people)
     if slot.min() < 0 or slot.max() >= layout.size:

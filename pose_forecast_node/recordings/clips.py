@@ -100,17 +100,14 @@ def _read(path: Path, skeleton: Skeleton, settings: Settings) -> dict[str, Float
 
 def _tracked_clips(scenes: Iterable[Scene]) -> Iterator[Floats]:
     """Stretches in which the same people are followed without a break."""
-    breaks = 0
 
     def in_view(scene: Scene) -> Mask:
         return np.asarray(scene.tracks.doubt.min(1) < MAX_GUESSED)
 
     def cast(scene: Scene) -> object:
-        nonlocal breaks
-        breaks += scene.after_break
         ids, since = scene.tracks.ids, (scene.seconds - scene.tracks.ages).round(4)
         people = np.column_stack([ids, since])[in_view(scene)]
-        return breaks, scene.seconds // MAX_PIECE, people.tolist()
+        return scene.stretch, scene.seconds // MAX_PIECE, people.tolist()
 
     for _, group in itertools.groupby(scenes, cast):
         stretch = list(group)

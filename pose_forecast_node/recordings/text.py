@@ -31,8 +31,8 @@ def parse_rows(lines: Iterable[str], separator: str | None, columns: int, path: 
         values = np.loadtxt(rows, delimiter=separator, ndmin=2)
     except ValueError as error:
         raise RecordingError(
-            f"{path}: {str(error).partition(';')[0].rstrip('.')}. Each frame must be {columns} numbers, "
-            "with a decimal point."
+            f"{path}: {str(error).partition(';')[0].rstrip('.')}. "
+            f"Each frame must be {columns} numbers, with a decimal point."
         ) from error
     if values.shape[1] != columns or not np.isfinite(values).all():
         raise RecordingError(f"{path}: each frame must be {columns} finite numbers.")

@@ -17,6 +17,7 @@ MAX_TRACKS = 2 * MAX_PEOPLE
 NEVER = -1e9  # when a joint that has never been seen was last seen
 RELAX_AFTER = 0.25  # seconds unseen, after which a joint eases into the rest pose
 MAX_FLIPPED = 0.5  # seconds; if a flip lasts longer, it was we who had it the wrong way round
+SLOWEST_STEP = 0.21  # seconds between frames of the slowest tracker trained for
 WALK_SPEED, REACH_SPEED = 1.6, 2.0  # m/s at which doubt about a hidden person or joint grows
 
 
@@ -199,6 +200,9 @@ class Tracker:
         people = self._people
         last_seen = people["seen_at"].max(1, keepdims=True)
         joint = np.minimum(REACH_SPEED * (last_seen - people["seen_at"]), self._anatomy.guess_error)
-        doubt = joint + WALK_SPEED * (self._time - last_seen)
+        # Across a long gap between frames, the window is mostly a straight line of our drawing.
+        doubt = joint + WALK_SPEED * np.maximum(
+            self._time - last_seen, max(step - SLOWEST_STEP, 0) / 2
+        )
         # Guesses stay in the window for a while after the joint is back.
         people["doubt"] = np.maximum(doubt, people["doubt"] * np.exp(-step / 0.1) - 1e-3)

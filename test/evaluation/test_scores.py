@@ -4,10 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from pose_forecast_node.errors import InputError
 from pose_forecast_node.evaluation.metrics import aligned_errors
 from pose_forecast_node.evaluation.scoring import outcomes
+from pose_forecast_node.observation import Observation
 from pose_forecast_node.skeleton.geometry import norm
-from support.streams import STANDING, gliding, run
+from support.streams import STANDING, gliding, pipeline_with, run, stamp
 
 
 @given(st.integers(0, 2**31))
@@ -33,3 +35,14 @@ def test_guessed_joints_are_never_taken_for_truth(forecaster):
     frames = [*gliding(0.6), *[STANDING[None][:0]] * 15]
     truth = next(outcomes(run(forecaster, frames))).truth
     assert np.isnan(truth).all((1, 2, 3)).tolist() == [False] * 14 + [True] * 11
+
+
+def test_a_break_is_noticed_even_if_its_first_frame_got_no_forecast(forecaster):
+    pipeline = pipeline_with(forecaster)
+    results = run(forecaster, gliding(0.8), pipeline=pipeline)
+    with pytest.raises(InputError):
+        pipeline.step(Observation(stamp(1000), "world", STANDING[None] * np.nan))
+    results += [
+        pipeline.step(Observation(stamp(1001 + i), "world", STANDING[None])) for i in range(40)
+    ]
+    assert np.isnan(next(outcomes(results)).truth[19:]).all()

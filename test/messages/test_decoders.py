@@ -112,7 +112,7 @@ def test_markers_that_are_not_a_kinects_are_refused():
 @pytest.mark.parametrize("shape", [(2, 13), (1, 26), (26, 1)])
 @pytest.mark.parametrize(
     "kinds",
-    [XYZ, {"rgb": "u4", "z": "f8", "y": "f8", "x": "f8", "confidence": "f4", "person_id": "u1"}],
+    [XYZ, {"rgb": "u4", "z": "f8", "y": "f8", "x": "f8", "person_id": "u1"}],
 )
 def test_clouds_are_read_by_field_name_in_any_shape(shape, kinds):
     assert np.array_equal(decode(cloud_of(shape, kinds, **xyz(POSES))).poses, POSES)

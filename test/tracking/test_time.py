@@ -110,3 +110,9 @@ def test_any_stream_gives_finite_forecasts_of_everyone_or_a_reason(forecaster, s
         for pose in poses[intact]:  # someone is where each intact person is
             assert np.median(norm(result.scene.tracks.window[-1] - pose), 1).min() < 0.4
     assert answered > 25
+
+
+def test_radii_widen_after_a_long_gap_between_frames(forecaster):
+    pipeline = pipeline_with(forecaster)
+    before = run(forecaster, gliding(0.8), pipeline=pipeline)[-1]
+    assert np.allclose(pipeline.step(at(0.76 + 0.61)).radii, before.radii + 1.6 * 0.2, atol=1e-3)

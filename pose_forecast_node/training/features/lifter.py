@@ -55,7 +55,7 @@ class Lifter(nn.Module):
         self.register_buffer("standard_body", torch.tensor(STANDARD_BODY), persistent=False)
 
     def rotations(self, keypoints: Tensor) -> tuple[Tensor, Tensor]:
-        """(N, frames, 13, 3) to bone directions (N, 12, 3) and the torso's axes as rows (N, 3, 3)."""
+        """(N, frames, 13, 3) to bone directions (N, 12, 3) and torso axes as rows (N, 3, 3)."""
         points, seen = keypoints[..., :2], keypoints[..., 2:]
         count = seen.sum((1, 2), keepdim=True).clamp(min=1)
         centred = (points - (points * seen).sum((1, 2), keepdim=True) / count) * seen
