@@ -32,5 +32,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/test.ready: setup.py constraints.txt | $(BIN)/pip
-	$(PIP) --editable '.[plots,train,dev$(ROS)$(ROS_TEST)]'
+	$(PIP) --editable '.[camera,plots,train,dev$(ROS)$(ROS_TEST)]'
 	touch $@

@@ -45,7 +45,7 @@ setup(
         (f"share/{NAME}/launch", glob("launch/*.py")),
         (f"share/{NAME}/config", glob("config/*.*")),
         # `ros2 run` and `ros2 launch` look here. Entry points go to bin/, for pip's users.
-        (f"lib/{NAME}", [f"scripts/{NAME}"]),
+        (f"lib/{NAME}", glob("scripts/pose_*")),
     ],
     install_requires=[
         "lz4>=3.1",
@@ -62,6 +62,12 @@ setup(
     ],
     extras_require={
         "train": ["torch>=2.9", "onnx>=1.16"],
+        "camera": [
+            "onnx>=1.16",
+            "opencv-python-headless>=4.5",
+            "pyrealsense2>=2.56.5",
+            "tflite>=2.10",
+        ],
         "plots": ["matplotlib>=3.7", "pillow"],
         "ros-wheels": ROS_WHEELS,
         "ros-wheels-test": ROS_GENERATOR_WHEELS,
@@ -85,6 +91,7 @@ setup(
         "console_scripts": [
             f"pose-forecast = {NAME}.cli.main:main",
             f"{NAME} = {NAME}.ros.main:main",
+            f"pose_forecast_camera = {NAME}.ros.main:camera",
         ]
     },
 )

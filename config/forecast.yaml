@@ -31,6 +31,8 @@
     task_tolerance: 0.08
     # Image width over height, to take features from ROS4HRI's Skeleton2D. 0: off.
     keypoints_2d_aspect: 0.0
+    # A COCO-17 ONNX model to find people in images with. Empty: BlazePose.
+    pose_model: ""
     # Seconds without a forecast before diagnostics report an error.
     input_timeout: 0.5
     # Configure and activate at once. False: wait for a lifecycle manager.

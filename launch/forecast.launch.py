@@ -5,17 +5,21 @@ from pathlib import Path
 
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchContext, LaunchDescription
 
 CONFIG = Path(__file__).resolve().parents[1] / "config"
-SOURCES = ["skeletons", "zed", "kinect", "yolo", "hri"]
+SOURCES = ["skeletons", "zed", "kinect", "yolo", "hri", "realsense", "realsense_ros"]
 ARGUMENTS = {
     "topic": "Topic of skeletons, if not the source's usual one.",
     "bag": "A recording to play to the node, in place of a live topic.",
     "params_file": "Parameters of your own. They override the source's.",
     "model": "Model file, if not the shipped one.",
     "backend": "auto, tensorrt or cpu.",
+    "serial": "With source:=realsense, the camera's serial number.",
+    "recording": "With source:=realsense, a RealSense recording to play in place of a camera.",
+    "overlay": "true to publish the camera's image with skeletons and forecasts drawn on it.",
     "namespace": "Namespace of the node and its topics.",
     "use_sim_time": "true to follow /clock.",
     "autostart": "false to wait for a lifecycle manager.",
@@ -29,8 +33,10 @@ def start(context: LaunchContext) -> list[Node | ExecuteProcess]:
         if not Path(given["params_file"]).is_file():  # launch_ros would only warn
             raise FileNotFoundError(f"params_file {given['params_file']} does not exist.")
         files.append(given["params_file"])
-    overrides: dict[str, str | bool] = {n: given[n] for n in ("model", "backend") if given[n]}
-    for name in ("use_sim_time", "autostart"):
+    overrides: dict[str, str | bool] = {
+        n: given[n] for n in ("model", "backend", "serial", "recording") if given[n]
+    }
+    for name in ("use_sim_time", "autostart", "overlay"):
         if given[name].lower() not in ("", "true", "false"):
             raise ValueError(f"{name} must be true or false, not '{given[name]}'.")
         if given[name]:
@@ -51,15 +57,24 @@ def start(context: LaunchContext) -> list[Node | ExecuteProcess]:
         overrides |= {"input_topic": "skeletons", "layout": "model"}
     elif given["topic"]:
         overrides["input_topic"] = given["topic"]
-    node = Node(
-        package="pose_forecast_node",
-        executable="pose_forecast_node",
-        name="pose_forecast",
-        namespace=given["namespace"],
-        parameters=[*files, overrides] if overrides else files,
-        output="screen",
-    )
-    return [node, *actions]
+
+    def node(executable: str, name: str) -> Node:
+        # Without a type, launch would read a serial number such as 0123 as octal.
+        typed = {
+            key: ParameterValue(value, value_type=type(value)) for key, value in overrides.items()
+        }
+        return Node(
+            package="pose_forecast_node",
+            executable=executable,
+            name=name,
+            namespace=given["namespace"],
+            parameters=[*files, typed] if typed else files,
+            output="screen",
+        )
+
+    if given["source"].startswith("realsense") and not given["bag"]:
+        actions.append(node("pose_forecast_camera", "pose_forecast_camera"))
+    return [node("pose_forecast_node", "pose_forecast"), *actions]
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -1,5 +1,14 @@
 """Everything we raise on purpose. Each message names the cause and the fix."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_EXTRAS = {
+    "train": ("torch", "onnx"),
+    "plots": ("matplotlib", "PIL"),
+    "camera": ("cv2", "onnx", "tflite"),
+}
+
 
 class PoseForecastError(Exception):
     """Base of all errors that a user can act on."""
@@ -19,3 +28,16 @@ class BackendError(PoseForecastError):
 
 class RecordingError(PoseForecastError):
     """A recording that cannot be read or written."""
+
+
+@contextmanager
+def explaining_missing_extras() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if not (
+            extras := [f"'.[{name}]'" for name, modules in _EXTRAS.items() if error.name in modules]
+        ):
+            raise
+        fix = f"In the checkout, run: pip install {' or '.join(extras)}"
+        raise PoseForecastError(f"This needs {error.name}. {fix}") from error

@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[1]
 def test_the_config_file_and_the_manual_list_every_parameter():
     file = ROOT / "config" / "forecast.yaml"
     assert read_settings(file) == Settings()
-    for name in describe_settings():
+    for name in describe_settings(Settings):
         assert f"\n    {name}: " in file.read_text()
         assert f"`{name}`" in (ROOT / "docs" / "node.md").read_text()
 
@@ -23,7 +23,7 @@ def test_each_tracker_has_a_config(tracker):
 
 def test_values_as_people_type_them():
     typed = {"max_hidden": 1, "backend": "CPU", "learn": "False", "use_sim_time": True}
-    assert parse_settings(typed) == Settings(max_hidden=1.0, backend="cpu", learn=False)
+    assert parse_settings(typed, Settings()) == Settings(max_hidden=1.0, backend="cpu", learn=False)
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_values_as_people_type_them():
 )
 def test_a_bad_value_is_named(values, message):
     with pytest.raises(InputError, match=message):
-        parse_settings(values)
+        parse_settings(values, Settings())
 
 
 def test_only_this_nodes_section_is_read(tmp_path):

@@ -16,12 +16,13 @@ from pose_forecast_node.cli import (
     expi,
     export,
     play,
+    pose_model,
     replay,
     search,
     train,
     train_features,
 )
-from pose_forecast_node.errors import PoseForecastError
+from pose_forecast_node.errors import PoseForecastError, explaining_missing_extras
 from pose_forecast_node.threads import use_one_thread
 
 COMMANDS = (
@@ -33,13 +34,13 @@ COMMANDS = (
     adapt,
     align,
     search,
+    bench,
+    pose_model,
     train,
     train_features,
     export,
     expi,
-    bench,
 )
-EXTRAS = {"torch": "train", "onnx": "train", "matplotlib": "plots", "PIL": "plots"}
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -60,16 +61,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("pose_forecast_node").setLevel(logging.INFO)
     try:
-        return int(arguments.run(arguments) or 0)
+        with explaining_missing_extras():
+            return int(arguments.run(arguments) or 0)
     except (PoseForecastError, OSError) as error:
-        problem = str(error)
-    except ModuleNotFoundError as error:
-        if error.name not in EXTRAS:
-            raise
-        problem = (
-            f"This needs {error.name}. In the checkout, run: pip install '.[{EXTRAS[error.name]}]'"
-        )
+        print(f"pose-forecast: {error}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 130
-    print(f"pose-forecast: {problem}", file=sys.stderr)
-    return 1

@@ -13,6 +13,7 @@ PERFORMANCE = "a recording; add :CLIP to pick a clip, and @N to pick a person"
 _SETTINGS = (
     "features_model",
     "tasks",
+    "pose_model",
     "input_topic",
     "layout",
     "fixed_frame",
@@ -41,6 +42,7 @@ def add_recordings(parser: ArgumentParser, metavar: str) -> None:
 def add_input_options(parser: ArgumentParser) -> None:
     parser.add_argument("--params-file", type=Path, help="the node's parameter file")
     parser.add_argument("--topic", dest="input_topic", help="topic of skeletons (default: found)")
+    parser.add_argument("--pose-model", help="COCO-17 ONNX model, for a bag of images")
     parser.add_argument("--layout", help="joint order of a PointCloud2 or PoseArray")
     parser.add_argument("--fixed-frame", help="frame to forecast in (default: odom, or TF's root)")
 
@@ -74,7 +76,7 @@ def given(arguments: Namespace, *names: str) -> dict[str, object]:
 
 
 def settings_from(arguments: Namespace) -> "Settings":
-    from pose_forecast_node.settings import parse_settings, read_settings
+    from pose_forecast_node.settings import Settings, parse_settings, read_settings
 
     file = getattr(arguments, "params_file", None)
-    return parse_settings(given(arguments, *_SETTINGS), read_settings(file) if file else None)
+    return parse_settings(given(arguments, *_SETTINGS), read_settings(file) if file else Settings())

@@ -82,7 +82,10 @@ class TransformTree:
     def still_frame(self, frame: str) -> str:
         """The best frame to forecast in. On a mobile robot that is odom, as map jumps."""
         chain = self.ancestors(frame)
-        return next((name for name in chain if name.endswith("odom")), chain[-1])
+        level = [name for name in chain if name.endswith("_level")]
+        # A camera's own root is not level, but its accelerometer may have given it a frame that is.
+        fallback = level[0] if level and len(chain) == 2 else chain[-1]
+        return next((name for name in chain if name.endswith("odom")), fallback)
 
     def newest(self, frame: str) -> int:
         """The latest stamp of the link above `frame`, or 0 if that is static or absent."""

@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 
-from pose_forecast_node.arrays import Ints
+from pose_forecast_node.arrays import Floats, Ints
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages.cloud import Points, read_cloud, write_cloud, xyz
 from pose_forecast_node.messages.common import Context, Factory, Message, frame_name, stamp_of
@@ -74,11 +74,11 @@ def _in_order(person: Ints, layout: Layout) -> Ints:
     return person.argsort(kind="stable").argsort() % layout.size
 
 
-def encode(factory: Factory, observation: Observation) -> Message:
+def encode(factory: Factory, observation: Observation, confidence: Floats | None = None) -> Message:
     poses = observation.poses
     points = np.zeros(poses.shape[:2], RECORD)
     points["x"], points["y"], points["z"] = np.moveaxis(poses, 2, 0)
-    points["confidence"] = np.isfinite(poses).all(2)
+    points["confidence"] = np.isfinite(poses).all(2) if confidence is None else confidence
     points["joint"] = np.arange(poses.shape[1])
     for row, label in zip(points, observation.labels or range(len(poses)), strict=True):
         row["person_id"] = _number(label)

@@ -8,12 +8,11 @@ from pose_forecast_node.frames.transforms import TransformTree
 from pose_forecast_node.messages import hri, kinect, pose_array, skeleton_cloud, yolo, zed
 from pose_forecast_node.messages.cloud import CLOUD
 from pose_forecast_node.messages.common import Context, Message
+from pose_forecast_node.messages.images import IMAGE
 from pose_forecast_node.observation import Observation
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.layouts import load_layout
-
-MAX_MESSAGE_BYTES = 8 << 20
 
 
 class Source(NamedTuple):
@@ -47,13 +46,25 @@ def source_for(topic: str, message_type: str) -> Source:
     return SOURCES[message_type]
 
 
-def refuse_oversize(size: int) -> None:
-    if size > MAX_MESSAGE_BYTES:
-        raise InputError(f"A message is over {MAX_MESSAGE_BYTES >> 20} MB. Is it really skeletons?")
+def size_limit(message_type: str) -> int:
+    return (64 if message_type == IMAGE else 8) << 20
+
+
+def refuse_oversize(size: int, message_type: str) -> None:
+    if size > (limit := size_limit(message_type)):
+        raise InputError(f"A {message_type} is over {limit >> 20} MB. Is it the right topic?")
+
+
+def hinted_topics(topics: Mapping[str, str]) -> list[str]:
+    """Of topics with their types, those whose type and name both say skeletons."""
+    return [
+        n
+        for n, kind in sorted(topics.items())
+        if kind in SOURCES and SOURCES[kind].topic_hint in n.lower()
+    ]
 
 
 def likely_topics(topics: Mapping[str, str]) -> list[str]:
-    """Of topics with their types, those that look most like skeletons."""
-    readable = [name for name in sorted(topics) if topics[name] in SOURCES]
-    hinted = [name for name in readable if SOURCES[topics[name]].topic_hint in name.lower()]
-    return hinted or [name for name in readable if not name.endswith(("/forecast", "/markers"))]
+    """Those, or failing that any of a readable type that is not an output of ours."""
+    others = [n for n in sorted(topics) if topics[n] in SOURCES and "/pose_forecast/" not in n]
+    return hinted_topics(topics) or others

@@ -1,26 +1,30 @@
 """ROS 1 and ROS 2 bags as a stream of observations."""
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import zstandard
 from rosbags.highlevel import AnyReader
 
 from pose_forecast_node.errors import InputError, RecordingError
-from pose_forecast_node.messages.common import Context
+from pose_forecast_node.messages.common import Context, Message
+from pose_forecast_node.messages.images import Role, rgbd_topics
 from pose_forecast_node.messages.sources import (
-    MAX_MESSAGE_BYTES,
+    hinted_topics,
     likely_topics,
     refuse_oversize,
+    size_limit,
     source_for,
 )
 from pose_forecast_node.messages.tf import TF_MESSAGE, add_transforms
-from pose_forecast_node.observation import Arrival
+from pose_forecast_node.observation import Arrival, Observation
 from pose_forecast_node.recordings.salvage import SalvagedBag, storage_files
 from pose_forecast_node.recordings.typestore import known_types
 from pose_forecast_node.settings import Settings
+from pose_forecast_node.skeleton.layouts import named_layout
 
 log = logging.getLogger(__name__)
 
@@ -83,35 +87,75 @@ def _choose_topic(topics: dict[str, str], wanted: str, path: Path) -> str:
         )
     listing = ", ".join(f"{topic} ({kind})" for topic, kind in topics.items()) or "no messages"
     missing = "no skeletons" if unspecified else f"nothing on {wanted}"
-    raise RecordingError(f"{path} holds {missing}. It has: {listing}. Record your tracker's topic.")
+    raise RecordingError(
+        f"{path} holds {missing}. It has: {listing}. Record your tracker's topic, "
+        "or one camera's colour, aligned depth and CameraInfo."
+    )
 
 
-def read_bag(path: Path, context: Context, wanted_topic: str) -> Iterator[Arrival]:
+Decoder = Callable[[str, Message], Observation | None]
+"""Takes a topic and its message. None: more messages are needed for an observation."""
+
+
+def _skeleton_source(
+    topics: dict[str, str], context: Context, settings: Settings, path: Path
+) -> tuple[list[str], Decoder]:
+    chosen = _choose_topic(topics, settings.input_topic, path)
+    source = source_for(chosen, topics[chosen])
+    return [chosen], lambda _, message: source.decode(message, context)
+
+
+def _image_source(
+    topics: dict[Role, str], context: Context, settings: Settings
+) -> tuple[list[str], Decoder]:
+    from pose_forecast_node.camera.skeletons import load_finder, sight  # needs the 'camera' extra
+    from pose_forecast_node.camera.topics import FramePairer
+
+    finder, pairer = load_finder(settings.pose_model, settings.backend), FramePairer()
+    roles, layout = (
+        {topic: role for role, topic in topics.items()},
+        named_layout("body_13", context.skeleton),
+    )
+
+    def decode(topic: str, message: Message) -> Observation | None:
+        if (frame := pairer.add(roles[topic], message)) is None:
+            return None
+        seen = sight(finder, frame).observation
+        return replace(seen, poses=layout.pick(seen.poses))
+
+    return list(roles), decode
+
+
+def read_bag(path: Path, context: Context, settings: Settings) -> Iterator[Arrival]:
     """Also feeds the bag's TF into `context.transforms`, in the order that it arrived."""
     with ExitStack() as stack:
         bag = _open(path, stack)
-        chosen = _choose_topic(bag.topics, wanted_topic, path)
-        source = source_for(chosen, bag.topics[chosen])
-        origin = f"{chosen} ({bag.topics[chosen]})"
+        unspecified = settings.input_topic == Settings().input_topic
+        images = rgbd_topics(bag.topics, "" if unspecified else settings.input_topic)
+        if images and not (unspecified and hinted_topics(bag.topics)):
+            topics, decode = _image_source(images, context, settings)
+        else:
+            topics, decode = _skeleton_source(bag.topics, context, settings, path)
+        origin = f"{topics[0]} ({bag.topics[topics[0]]})"
         tf = {t for t, kind in bag.topics.items() if kind in (TF_MESSAGE, "tf/msg/tfMessage")}
-
-        def parse(topic: str, data: bytes) -> object:
-            refuse_oversize(len(data))
+        for topic, received_ns, data in bag.messages({*topics, *tf}):
             try:
-                if data.startswith(zstandard.FRAME_HEADER):  # a bare file does not say that it is
-                    data = zstandard.ZstdDecompressor().stream_reader(data).read(MAX_MESSAGE_BYTES)
-                return bag.deserialize(data, bag.topics[topic])
-            except Exception as error:  # as above
-                raise InputError(f"A message on {topic} is damaged.") from error
-
-        static = {topic for topic in tf if topic.endswith("tf_static")}
-        for topic, received_ns, data in bag.messages({chosen, *tf}):
-            try:
-                message = parse(topic, data)
-                if topic == chosen:
-                    yield Arrival(received_ns, source.decode(message, context), origin)
-                else:
-                    add_transforms(context.transforms, message, static=topic in static)
+                message = _parse(bag, topic, data)
+                if topic in tf:
+                    add_transforms(context.transforms, message, static=topic.endswith("tf_static"))
+                elif (observation := decode(topic, message)) is not None:
+                    yield Arrival(received_ns, observation, origin)
             except InputError as error:
-                if topic == chosen:
+                if topic not in tf:
                     yield Arrival(received_ns, error, origin)
+
+
+def _parse(bag: IntactBag | SalvagedBag, topic: str, data: bytes) -> Message:
+    kind = bag.topics[topic]
+    refuse_oversize(len(data), kind)
+    try:
+        if data.startswith(zstandard.FRAME_HEADER):  # a bare file does not say that it is
+            data = zstandard.ZstdDecompressor().stream_reader(data).read(size_limit(kind))
+        return bag.deserialize(data, kind)
+    except Exception as error:  # as above
+        raise InputError(f"A message on {topic} is damaged.") from error

@@ -40,7 +40,7 @@ def arrivals(
         return (Arrival(frame.stamp_ns, frame, f"clips at {FPS} fps") for frame in frames)
     from pose_forecast_node.recordings.bag import read_bag  # slow to import
 
-    return read_bag(path, decoding_context(skeleton, settings, transforms), settings.input_topic)
+    return read_bag(path, decoding_context(skeleton, settings, transforms), settings)
 
 
 def clip_observations(clips: Iterable[Floats]) -> Iterator[Observation]:

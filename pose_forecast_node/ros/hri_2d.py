@@ -11,7 +11,6 @@ from pose_forecast_node.flat_people import FlatPeople
 from pose_forecast_node.messages import hri
 from pose_forecast_node.messages.common import Message, frame_name, stamp_of
 from pose_forecast_node.observation import MAX_PEOPLE
-from pose_forecast_node.ros.environment import message_class
 from pose_forecast_node.ros.inputs import NEWEST, subscribe_safely
 from pose_forecast_node.settings import Settings
 
@@ -31,9 +30,9 @@ class Hri2dSource:
         self._node, self._settings, self._deliver = node, settings, deliver
         self._people = FlatPeople(describer)
         self._bodies: dict[str, Any] = {}
-        self._skeleton_type = message_class("hri_msgs/msg/Skeleton2D")
-        ids_type = message_class("hri_msgs/msg/IdsList")
-        self._list = subscribe_safely(node, ids_type, f"{BODIES}/tracked", self._on_list, NEWEST)
+        self._list = subscribe_safely(
+            node, "hri_msgs/msg/IdsList", f"{BODIES}/tracked", self._on_list, NEWEST
+        )
 
     def close(self) -> None:
         for subscription in (self._list, *self._bodies.values()):
@@ -48,7 +47,7 @@ class Hri2dSource:
             topic, callback = f"{BODIES}/{name}/skeleton2d", partial(self._on_skeleton, name)
             if name.isidentifier() and name.isascii():  # ROS allows no other in a topic's name
                 self._bodies[name] = subscribe_safely(
-                    self._node, self._skeleton_type, topic, callback, NEWEST
+                    self._node, "hri_msgs/msg/Skeleton2D", topic, callback, NEWEST
                 )
         if not names:
             self._deliver(

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -14,6 +13,7 @@ from rclpy.serialization import deserialize_message
 from rclpy.validate_topic_name import validate_topic_name
 
 from pose_forecast_node.errors import InputError
+from pose_forecast_node.frames.transforms import TransformTree
 from pose_forecast_node.messages.cloud import CLOUD
 from pose_forecast_node.messages.common import Context, Message
 from pose_forecast_node.messages.sources import likely_topics, refuse_oversize, source_for
@@ -34,14 +34,24 @@ def wall_timer(node: Node, period: float, callback: Callable[[], None]) -> Any:
     return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
+def check_topic_name(parameter: str, topic: str) -> None:
+    try:
+        validate_topic_name(topic)
+    except InvalidTopicNameException as error:
+        raise InputError(
+            f"Bad parameter {parameter}: '{topic}'. {str(error).splitlines()[0]}"
+        ) from error
+
+
 def subscribe_safely(
-    node: Node, kind: Any, topic: str, callback: Callable[[Message], None], qos: QoSProfile
+    node: Node, message_type: str, topic: str, callback: Callable[[Message], None], qos: QoSProfile
 ) -> Any:
     """For a side input, where a message that cannot be used is only logged."""
+    kind = message_class(message_type)
 
     def on_message(data: bytes) -> None:
         try:
-            refuse_oversize(len(data))
+            refuse_oversize(len(data), message_type)
             callback(deserialize_message(data, kind))
         except Exception as error:  # no message may stop the node
             node.get_logger().warning(
@@ -51,16 +61,25 @@ def subscribe_safely(
     return node.create_subscription(kind, topic, on_message, qos, raw=True)
 
 
+def subscribe_tf(node: Node, tree: TransformTree) -> list[Any]:
+    """No subscriptions if tf2_msgs is not installed, which is so only in the PyPI wheels of ROS."""
+    topics = (("/tf", MOVING_TF, False), ("/tf_static", STATIC_TF, True))
+    try:
+        return [
+            subscribe_safely(
+                node, TF_MESSAGE, name, partial(add_transforms, tree, static=static), qos
+            )
+            for name, qos, static in topics
+        ]
+    except InputError:
+        return []
+
+
 class Inputs:
     def __init__(
         self, node: Node, topic: str, context: Context, deliver: Callable[[Arrival], None]
     ) -> None:
-        try:
-            validate_topic_name(topic)
-        except InvalidTopicNameException as error:
-            raise InputError(
-                f"Bad parameter: input_topic: {str(error).splitlines()[0]} '{topic}'"
-            ) from error
+        check_topic_name("input_topic", topic)
         self._node, self._context, self._deliver = node, context, deliver
         self._topic = topic
         self.name: str = node.resolve_topic_name(topic)
@@ -69,11 +88,7 @@ class Inputs:
         self.arrived_at = 0.0
         """When the latest message came, on the monotonic clock."""
         self._subscription: Any = None
-        self._tf = []
-        with suppress(InputError):  # only the PyPI wheels of ROS lack tf2_msgs
-            for name, qos, static in (("/tf", MOVING_TF, False), ("/tf_static", STATIC_TF, True)):
-                add = partial(add_transforms, context.transforms, static=static)
-                self._tf.append(subscribe_safely(node, message_class(TF_MESSAGE), name, add, qos))
+        self._tf = subscribe_tf(node, context.transforms)
         if topic == Settings().input_topic:  # ready for its first message, without a look round
             self._subscribe(CLOUD)
         self._timer = wall_timer(node, DISCOVERY_PERIOD, self._discover)
@@ -118,7 +133,7 @@ class Inputs:
             received_ns = self._node.get_clock().now().nanoseconds
             content: Observation | InputError
             try:
-                refuse_oversize(len(data))
+                refuse_oversize(len(data), message_type)
                 content = source.decode(deserialize_message(data, kind), self._context)
             except InputError as error:
                 content = error

@@ -1,11 +1,13 @@
-"""The `pose_forecast_node` executable."""
+"""The executables of the two nodes."""
 
 import gc
+import importlib
 import logging
 import sys
+from pathlib import Path
 from typing import Any
 
-from pose_forecast_node.errors import PoseForecastError
+from pose_forecast_node.errors import PoseForecastError, explaining_missing_extras
 from pose_forecast_node.threads import use_one_thread
 
 
@@ -23,22 +25,30 @@ class _ToRosLog(logging.Handler):
 
 
 def main() -> int:
+    return _execute("node", "PoseForecastNode")
+
+
+def camera() -> int:
+    return _execute("camera_node", "CameraNode")
+
+
+def _execute(module: str, name: str) -> int:
     use_one_thread()
     try:
-        return _run()
+        with explaining_missing_extras():
+            return _run(module, name)
     except PoseForecastError as error:
-        print(f"pose_forecast_node: {error}", file=sys.stderr)
+        print(f"{Path(sys.argv[0]).stem}: {error}", file=sys.stderr)
         return 1
 
 
-def _run() -> int:
+def _run(module: str, name: str) -> int:
     from pose_forecast_node.ros.environment import executor_for, ros_context, stop_on_signals
 
-    stop = stop_on_signals()
-    from pose_forecast_node.ros.node import PoseForecastNode
-
+    stop = stop_on_signals()  # before the slow imports
+    kind = getattr(importlib.import_module(f"pose_forecast_node.ros.{module}"), name)
     with ros_context(sys.argv) as context:
-        node = PoseForecastNode(context=context)
+        node = kind(context=context)
         library = logging.getLogger("pose_forecast_node")
         library.setLevel(logging.INFO)
         library.addHandler(_ToRosLog(node.get_logger()))
@@ -48,8 +58,8 @@ def _run() -> int:
                 return 1
             gc.freeze()  # a collection that walks every imported module would delay a forecast
             while not stop.is_set():
-                executor.spin_once(0.1)
-            node.on_shutdown(None)
+                node.work(executor)
+            node.close()
     return 0
 
 

@@ -1,21 +1,20 @@
 """The lifecycle node."""
 
-import logging
 from contextlib import ExitStack, closing
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
 from pose_forecast_node.errors import PoseForecastError
 from pose_forecast_node.health import Level, Report
 from pose_forecast_node.pipeline import Pipeline
+from pose_forecast_node.ros.diagnostics import Diagnostics
 from pose_forecast_node.ros.forecasting import Forecasting
-from pose_forecast_node.ros.inputs import wall_timer
 from pose_forecast_node.ros.learning import LearningKeeper
 from pose_forecast_node.ros.parameters import declare_settings, settings_of
+from pose_forecast_node.settings import Settings
 
-DIAGNOSTICS_PERIOD = 0.5
+IN_USE = "Parameters are read on configure. Deactivate and clean up the node first."
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 
 
@@ -26,26 +25,31 @@ class PoseForecastNode(LifecycleNode):
         """Why the last configure failed."""
         self._forecasting: Forecasting | None = None
         self._configured = ExitStack()
-        self._last_problem = ""
-        declare_settings(self, in_use=lambda: self._forecasting is not None)
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        wall_timer(self, DIAGNOSTICS_PERIOD, self._publish_diagnostics)
+        declare_settings(self, Settings(), lambda: IN_USE if self._forecasting else "")
+        self._diagnostics = Diagnostics(self, "forecast", self._report)
 
     def start(self) -> bool:
         """Configures and activates, unless a lifecycle manager is to. False if that failed."""
-        if not settings_of(self).autostart:
+        if not settings_of(self, Settings()).autostart:
             return True
         return bool(self.trigger_configure() == SUCCESS and self.trigger_activate() == SUCCESS)
 
+    def work(self, executor: Any) -> None:
+        executor.spin_once(0.1)
+
+    def close(self) -> None:
+        self._forecasting = None
+        self._configured.close()
+
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         try:
-            pipeline = Pipeline(settings_of(self))
+            pipeline = Pipeline(settings_of(self, Settings()))
             self._configured.enter_context(closing(LearningKeeper(self, pipeline)))
             self._forecasting = self._configured.enter_context(closing(Forecasting(self, pipeline)))
         except Exception as error:  # rclpy would swallow it without a word
             self.failure = str(error) if isinstance(error, PoseForecastError) else repr(error)
             self.get_logger().error(self.failure)
-            self.on_cleanup(state)
+            self.close()
             return FAILURE
         self.failure = ""
         return SUCCESS
@@ -57,8 +61,7 @@ class PoseForecastNode(LifecycleNode):
         return self._set_active(False)
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._forecasting = None
-        self._configured.close()
+        self.close()
         return SUCCESS
 
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -76,21 +79,3 @@ class PoseForecastNode(LifecycleNode):
         if self.failure:
             return Report(Level.ERROR, self.failure, {})
         return Report(Level.WARN, "Not active, so publishing nothing.", {})
-
-    def _publish_diagnostics(self) -> None:
-        level, message, values = self._report()
-        status = DiagnosticStatus(
-            level=bytes([level]),
-            name=f"{self.get_fully_qualified_name().lstrip('/')}: forecast",
-            message=message,
-            hardware_id=values.get("backend", ""),
-            values=[KeyValue(key=key, value=value) for key, value in values.items()],
-        )
-        diagnostics = DiagnosticArray(status=[status])
-        diagnostics.header.stamp = self.get_clock().now().to_msg()
-        self._diagnostics.publish(diagnostics)
-        # Log each problem once. Its figures may change while it lasts.
-        problem = "".join(c for c in message if not c.isdigit())
-        if problem != self._last_problem and message != self.failure:
-            self._last_problem = problem
-            logging.getLogger(__name__).log(logging.WARNING if level else logging.INFO, message)

@@ -11,6 +11,8 @@ class Ports(NamedTuple):
     input: str
     item_shape: tuple[int, ...]
     outputs: list[str]
+    batch: int | None = None
+    """Its batch size, if that is fixed."""
 
 
 class Backend(Protocol):

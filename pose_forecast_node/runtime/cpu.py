@@ -22,13 +22,17 @@ CHUNK = 16  # larger batches run in pieces, which stay in the cache and bound th
 class CpuBackend:
     name = "cpu"
 
-    def __init__(self, model: ModelFile) -> None:
-        self._any_batch = _session(model, {})
+    def __init__(self, model: ModelFile, *, convolutional: bool = False) -> None:
+        self._any_batch = _session(model, {}, convolutional)
         (graph_input,) = self._any_batch.get_inputs()
         # With every shape known, a fifth of the work folds away. One item is the usual case.
-        self._one_item = _session(model, {graph_input.shape[0]: 1})
+        batch = graph_input.shape[0]
+        named = isinstance(batch, str)
+        self._one_item = _session(model, {batch: 1}, convolutional) if named else self._any_batch
         outputs = [output.name for output in self._any_batch.get_outputs()]
-        self.ports = Ports(graph_input.name, tuple(graph_input.shape[1:]), outputs)
+        self.ports = Ports(
+            graph_input.name, tuple(graph_input.shape[1:]), outputs, None if named else batch
+        )
         metadata = self._any_batch.get_modelmeta().custom_metadata_map
         self.metadata: str = metadata.get(METADATA_KEY, "")
 
@@ -40,12 +44,12 @@ class CpuBackend:
         return [np.concatenate(output) for output in zip(*pieces, strict=True)]
 
 
-def _session(model: ModelFile, fixed_sizes: dict[str, int]) -> Any:
+def _session(model: ModelFile, fixed_sizes: dict[str, int], convolutional: bool) -> Any:
     options = onnxruntime.SessionOptions()
     # The products are too small to share out, and idle workers would spin on the robot's cores.
     options.intra_op_num_threads = 1
-    # The level above adds layouts for convolutions, and is slower here.
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    if not convolutional:  # the default level adds layouts that slow other networks down
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
     options.log_severity_level = 3
     for axis, size in fixed_sizes.items():
         options.add_free_dimension_override_by_name(axis, size)

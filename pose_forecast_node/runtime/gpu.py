@@ -28,7 +28,9 @@ class TensorRtBackend:
         self._runtime = trt.Runtime(engine.logger_of(trt))
         self._engine = self._runtime.deserialize_cuda_engine(plan)
         context = None if self._engine is None else self._engine.create_execution_context()
-        if context is None or not context.set_input_shape(ports.input, (BATCH, *ports.item_shape)):
+        if context is None or not context.set_input_shape(
+            ports.input, (ports.batch or BATCH, *ports.item_shape)
+        ):
             raise BackendError(f"{self.detail} cannot load the engine")
         self._context = context
 
@@ -54,12 +56,12 @@ class TensorRtBackend:
     def run(self, batch: Floats) -> list[Floats]:
         hosts = self._outputs
         outputs = [np.empty((len(batch), *host.shape[1:]), np.float32) for host in hosts]
-        for start in range(0, len(batch), BATCH):
-            piece = batch[start : start + BATCH]
+        for start in range(0, len(batch), len(self._input)):
+            piece = batch[start : start + len(self._input)]
             self._input[: len(piece)] = piece
             self._stream.replay(self._graph)
             for output, host in zip(outputs, hosts, strict=True):
-                output[start : start + BATCH] = host[: len(piece)]
+                output[start : start + len(self._input)] = host[: len(piece)]
         return list(outputs)
 
 
@@ -70,7 +72,7 @@ def start_tensorrt(
     # CUDA first: without a GPU there is no need to load TensorRT's large libraries.
     stream = cuda.Stream(cuda.load_runtime())
     trt = engine.load_tensorrt()
-    shape = (BATCH, *ports.item_shape)
+    shape = (ports.batch or BATCH, *ports.item_shape)
     path = engine.engine_path(trt, model, shape, stream.gpu)
 
     def start(plan: bytes) -> TensorRtBackend:

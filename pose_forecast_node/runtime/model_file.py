@@ -26,6 +26,11 @@ class ModelFile:
     graph: bytes
     digest: str
 
+    @classmethod
+    def of(cls, path: Path, graph: bytes) -> "ModelFile":
+        """For someone else's model, which has no checksum of ours."""
+        return cls(path, graph, hashlib.sha256(graph).hexdigest())
+
 
 def seal(graph: bytes) -> bytes:
     """Fills in the checksum. ONNX has none, so a damaged weight would load and forecast wrongly."""
@@ -33,16 +38,20 @@ def seal(graph: bytes) -> bytes:
     return graph.replace(BLANK_SEAL.encode(), (BLANK_SEAL[:-64] + digest).encode())
 
 
-def read_model_file(path: Path) -> ModelFile:
+def read_model_bytes(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_MODEL_BYTES:
             raise ModelError(f"{path} is over {MAX_MODEL_BYTES >> 20} MB, too large for a model.")
-        graph = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         raise ModelError(
             f"Cannot read the model {path}: {error.strerror}. "
             "Check the path, or leave it out to use the shipped model."
         ) from error
+
+
+def read_model_file(path: Path) -> ModelFile:
+    graph = read_model_bytes(path)
     found = _SEAL.search(graph)
     if found is None:
         raise ModelError(

@@ -4,6 +4,7 @@ import itertools
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
@@ -14,6 +15,11 @@ from pose_forecast_node.messages import forecast_cloud
 from support.messages import serialize
 
 NODE = [sys.executable, "-m", "pose_forecast_node.ros.main", "--ros-args"]
+CAMERA = [
+    sys.executable,
+    str(Path(__file__).parents[2] / "scripts/pose_forecast_camera"),
+    "--ros-args",
+]
 _namespaces = (f"/test{number}" for number in itertools.count())
 
 
@@ -23,7 +29,7 @@ class Peer:
         self.node = Node("peer", namespace=self.namespace, context=context)
         self._executor = SingleThreadedExecutor(context=context)
         self._executor.add_node(self.node)
-        self.process = None
+        self.process, self._processes = None, []
         self.forecasts, self.statuses = [], []
         self.node.create_subscription(
             PointCloud2,
@@ -36,19 +42,20 @@ class Peer:
     def _on_diagnostics(self, array):
         self.statuses += [s for s in array.status if s.name.startswith(self.namespace[1:] + "/")]
 
-    def start(self, env=None, **parameters):
+    def start(self, env=None, node=NODE, **parameters):
         flags = [
             word
             for k, v in {"backend": "cpu", **parameters}.items()
             for word in ("-p", f"{k}:={v}")
         ]
-        self.process = subprocess.Popen([*NODE, "-r", f"__ns:={self.namespace}", *flags], env=env)
+        self.process = subprocess.Popen([*node, "-r", f"__ns:={self.namespace}", *flags], env=env)
+        self._processes.append(self.process)
         self.status()
 
     def close(self):
-        if self.process:
-            self.process.kill()
-            self.process.wait()
+        for process in self._processes:
+            process.kill()
+            process.wait()
         self._executor.shutdown()
         self.node.destroy_node()
 

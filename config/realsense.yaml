@@ -1,0 +1,27 @@
+# A RealSense, opened directly. Every parameter of the camera node, at its default.
+/**:
+  ros__parameters:
+    # Serial number of the RealSense. Empty: the only one.
+    serial: ""
+    # Image width in pixels.
+    width: 640
+    # Image height in pixels.
+    height: 480
+    # Frames a second.
+    fps: 30
+    # A RealSense recording to play in place of a camera.
+    recording: ""
+    # Start of the names of the camera's TF frames.
+    camera_name: "camera"
+    # Colour images from another driver. Empty: open the RealSense directly.
+    color_topic: ""
+    # With color_topic: depth aligned to it.
+    depth_topic: ""
+    # With color_topic: its CameraInfo. Empty: camera_info beside it.
+    camera_info_topic: ""
+    # A COCO-17 ONNX model to find people in images with. Empty: BlazePose.
+    pose_model: ""
+    # auto, tensorrt or cpu.
+    backend: "auto"
+    # Publish the image, with skeletons and forecasts drawn.
+    overlay: false

@@ -1,0 +1,91 @@
+"""Puts 2D keypoints in 3D, working out from the torso so that no joint lands on the wall."""
+
+import numpy as np
+
+from pose_forecast_node.arrays import Floats
+from pose_forecast_node.camera.frame import RgbdFrame
+from pose_forecast_node.skeleton.body import BODY_13, TORSO
+from pose_forecast_node.skeleton.geometry import norm
+
+MIN_CONFIDENCE = 0.5
+PATCH = 0.04  # metres around a keypoint in which its depth is read
+TORSO_DEPTH = 0.2  # metres between the torso's surface and a shoulder or hip
+MAX_LEAN = 0.5
+GUESSED = 0.6  # confidence left to a shoulder or hip that takes the torso's depth
+MIN_SAMPLES = 4
+# Metres from the skin to the joint behind it. The head's keypoint is the nose, which is skin.
+_UNDER_SKIN = {
+    "head": 0,
+    "shoulder": 0.05,
+    "elbow": 0.04,
+    "wrist": 0.025,
+    "hip": 0.09,
+    "knee": 0.05,
+    "ankle": 0.04,
+}
+UNDER_SKIN = np.array([_UNDER_SKIN[name.rpartition("_")[2]] for name in BODY_13.joints])
+
+_TORSO = BODY_13.indices(*TORSO)
+_LIMBS = [BODY_13.indices(*limb) for limb in BODY_13.limbs]
+_REACH = 1.2 * norm(BODY_13.limb_vectors @ BODY_13.rest_pose) + 0.05
+_AROUND = np.stack(np.meshgrid(*[np.linspace(-1, 1, 7)] * 2), -1).reshape(-1, 2)
+
+
+def lift_joints(keypoints: Floats, frame: RgbdFrame) -> tuple[Floats, Floats]:
+    """Keypoints (13, 3) to joints (13, 3) in the optical frame, NaN if unseen, and confidences."""
+    pixels = np.nan_to_num(keypoints[:, :2], nan=-1e4).clip(-1e5, 1e5)
+    in_view = ((pixels >= 0) & (pixels <= np.array(frame.depth.shape[::-1]) - 1)).all(1)
+    confidence = np.where(in_view & (keypoints[:, 2] >= MIN_CONFIDENCE), keypoints[:, 2], 0)
+    skin = np.full(len(pixels), np.nan)
+
+    # Medians over whole parts of the torso, of which a hand in front covers little.
+    chest = _median(_read(frame, _torso_grid(pixels, 0.05, 0.5)))
+    if np.isnan(chest):  # a hole, or only the head is in the picture
+        chest = _median(_read(frame, pixels[confidence > 0]), least=1)
+    belly = _median(_near(_read(frame, _torso_grid(pixels, 0.6, 0.95)), chest, MAX_LEAN))
+    around = _AROUND * PATCH * frame.lens.matrix[0, 0] / chest
+
+    for joint, base in zip(
+        [0, *_TORSO], [chest] * 3 + [chest if np.isnan(belly) else belly] * 2, strict=True
+    ):
+        slack = MAX_LEAN if joint == 0 else TORSO_DEPTH
+        skin[joint] = _median(_near(_read(frame, pixels[joint] + around), base, slack))
+        if np.isnan(skin[joint]) and joint:
+            skin[joint], confidence[joint] = base, confidence[joint] * GUESSED
+    for (parent, joint), reach in zip(_LIMBS, _REACH, strict=True):
+        base, slack = (chest, 2 * reach) if np.isnan(skin[parent]) else (skin[parent], reach)
+        if confidence[joint]:
+            samples = _near(_read(frame, pixels[joint] + around), base, slack)
+            # A limb is thin, so the patch also sees what is behind it. The limb is the nearest.
+            if len(samples) >= MIN_SAMPLES:
+                skin[joint] = np.median(samples[samples < np.quantile(samples, 0.15) + 0.06])
+
+    rays = frame.lens.rays(pixels)
+    joints = rays * (skin + UNDER_SKIN / norm(rays))[:, None]
+    confidence[np.isnan(skin)] = 0
+    return np.where(confidence[:, None] > 0, joints, np.nan), confidence
+
+
+def _torso_grid(pixels: Floats, top: float, bottom: float) -> Floats:
+    """Points between the shoulders and the hips, in a band from `top` to `bottom`."""
+    across, down = np.linspace(0.15, 0.85, 9)[:, None], np.linspace(top, bottom, 9)[:, None, None]
+    shoulders, hips = (a + (b - a) * across for a, b in pixels[_TORSO].reshape(2, 2, 2))
+    grid: Floats = shoulders + (hips - shoulders) * down
+    return grid.reshape(-1, 2)
+
+
+def _read(frame: RgbdFrame, pixels: Floats) -> Floats:
+    """The depths that there are at these pixels."""
+    inside = ((pixels > -0.5) & (pixels < np.array(frame.depth.shape[::-1]) - 0.5)).all(1)
+    columns, rows = pixels[inside].round().astype(int).T
+    depths: Floats = frame.depth[rows, columns]
+    return _near(depths, 10, 9.9)
+
+
+def _near(depths: Floats, base: float, slack: float) -> Floats:
+    return depths[np.abs(depths - base) < slack]
+
+
+def _median(depths: Floats, least: int = MIN_SAMPLES) -> float:
+    """One of the depths, never the mean of two: that could lie between a person and the wall."""
+    return float(np.sort(depths)[(len(depths) - 1) // 2]) if len(depths) >= least else np.nan

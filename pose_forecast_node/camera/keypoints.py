@@ -1,0 +1,62 @@
+"""What finds people in a colour image."""
+
+from typing import NamedTuple, Protocol
+
+import cv2
+import numpy as np
+
+from pose_forecast_node.arrays import Floats
+from pose_forecast_node.camera.frame import Pixels
+from pose_forecast_node.runtime.cpu import CpuBackend
+from pose_forecast_node.runtime.model_file import ModelFile
+from pose_forecast_node.runtime.runner import Runner
+
+MAX_PEOPLE = 8  # each costs a run of the landmark network
+
+
+class Person2d(NamedTuple):
+    label: int | None
+    keypoints: Floats
+    """(13, 3): x and y in pixels, and confidence."""
+
+
+class KeypointFinder(Protocol):
+    @property
+    def backend(self) -> str: ...
+
+    def find(self, rgb: Pixels) -> list[Person2d]:
+        """Call with each frame, in order. It stops looking at one more than MAX_PEOPLE."""
+        ...
+
+
+class ImageNetwork:
+    """A network that reads one channels-first image."""
+
+    def __init__(self, model: ModelFile, backend: str) -> None:
+        cpu = CpuBackend(model, convolutional=True)
+        # A model that takes any size gets the usual one.
+        shape = [n if isinstance(n, int) else 640 for n in cpu.ports.item_shape]
+        probe = np.random.default_rng(0).random((1, *shape), np.float32)
+        self.runner = Runner(model, cpu, backend, probe)
+        self.height, self.width = shape[-2:]
+
+    def letterbox(self, rgb: Pixels) -> Floats:
+        """The view that fits the whole image in."""
+        height, width = rgb.shape[:2]
+        scale = max(width / self.width, height / self.height)
+        left, top = (width - scale * self.width) / 2, (height - scale * self.height) / 2
+        return np.array([[scale, 0, left], [0, scale, top]])
+
+    def run(self, rgb: Pixels, view: Floats, low: float, high: float) -> list[Floats]:
+        """`view` (2, 3) takes the network's pixels to the image's. Black is `low`, white `high`."""
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        seen = cv2.warpAffine(rgb, view, (self.width, self.height), flags=flags)
+        planes = np.ascontiguousarray(seen.transpose(2, 0, 1)[None], np.float32)
+        planes *= (high - low) / 255
+        planes += low
+        return [output[0] for output in self.runner.run(planes)]
+
+
+def in_image(points: Floats, view: Floats) -> Floats:
+    placed: Floats = points @ view[:, :2].T + view[:, 2]
+    return placed

@@ -1,0 +1,50 @@
+"""The TF frames of a camera that we open ourselves."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from pose_forecast_node.arrays import Floats
+from pose_forecast_node.camera.settings import CameraSettings
+from pose_forecast_node.frames.transforms import Link
+from pose_forecast_node.skeleton.geometry import level_rotation, norm
+
+MOVED = np.cos(np.radians(2))
+_OPTICAL_AXES = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])  # as columns, in camera_link
+
+
+class Mounting:
+    """Both frames are children of camera_link, which is left free to be attached to a robot."""
+
+    def __init__(self, settings: CameraSettings) -> None:
+        self._settings = settings
+        self._level: Floats | None = None
+
+    def feel(self, up: Floats | None) -> bool:
+        """Takes the accelerometer's reading. True if that has changed the level frame."""
+        if up is None:
+            return False
+        up = _OPTICAL_AXES @ up / norm(up)
+        if changed := self._level is None or up @ self._level[:, 2] < MOVED:
+            self._level = level_rotation(up)
+        return bool(changed)
+
+    @property
+    def frame(self) -> str:
+        """The frame to publish skeletons in: level, if we know which way that is."""
+        settings = self._settings
+        return settings.optical_frame if self._level is None else f"{settings.camera_name}_level"
+
+    @property
+    def from_optical(self) -> Floats:
+        """(3, 3): `points @ from_optical` is in `frame`."""
+        return np.eye(3) if self._level is None else _OPTICAL_AXES.T @ self._level
+
+    def links(self) -> list[Link]:
+        axes = {self._settings.optical_frame: _OPTICAL_AXES}
+        if self._level is not None:
+            axes[self.frame] = self._level
+        parent = f"{self._settings.camera_name}_link"
+        turns = {
+            child: Rotation.from_matrix(matrix).as_quat().tolist() for child, matrix in axes.items()
+        }
+        return [Link(parent, child, 0, (0.0, 0.0, 0.0, *turn)) for child, turn in turns.items()]

@@ -1,0 +1,55 @@
+"""From an RGB-D frame to people in 3D."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pose_forecast_node.arrays import Floats
+from pose_forecast_node.camera.blazepose import BlazePose
+from pose_forecast_node.camera.coco_model import CocoModel
+from pose_forecast_node.camera.depth import lift_joints
+from pose_forecast_node.camera.download import blazepose_models
+from pose_forecast_node.camera.frame import RgbdFrame
+from pose_forecast_node.camera.keypoints import MAX_PEOPLE, KeypointFinder
+from pose_forecast_node.camera.limbs import with_whole_limbs
+from pose_forecast_node.errors import InputError
+from pose_forecast_node.observation import Observation
+
+MIN_CONTRAST = 4.0  # grey levels
+MIN_DEPTH_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Sighting:
+    observation: Observation
+    confidence: Floats
+    """(P, 13), 0 where unseen."""
+
+
+def load_finder(pose_model: str, backend: str) -> KeypointFinder:
+    if pose_model:
+        return CocoModel(Path(pose_model).expanduser(), backend)
+    detector, landmarks = blazepose_models()
+    return BlazePose(detector, landmarks, backend)
+
+
+def sight(finder: KeypointFinder, frame: RgbdFrame) -> Sighting:
+    """Raises InputError for a frame in which finding nobody would not mean that nobody is there."""
+    if frame.rgb[::8, ::8].std((0, 1)).max() < MIN_CONTRAST:
+        raise InputError("The colour image is blank. Uncover the camera, or turn on a light.")
+    depths = frame.depth[::8, ::8]
+    if ((depths > 0.1) & (depths < 20)).mean() < MIN_DEPTH_SHARE:
+        raise InputError(
+            "The depth image is empty or out of range. Uncover the camera, and check that 16UC1 "
+            "is in millimetres and 32FC1 in metres."
+        )
+    people = finder.find(frame.rgb)
+    if len(people) > MAX_PEOPLE:
+        raise InputError(f"More than {MAX_PEOPLE} people are in view, which is the limit.")
+    poses, confidence = np.empty((len(people), 13, 3)), np.empty((len(people), 13))
+    for index, person in enumerate(people):
+        joints, confidence[index] = lift_joints(person.keypoints, frame)
+        poses[index] = with_whole_limbs(joints)
+    labels = tuple(person.label for person in people)
+    return Sighting(Observation(frame.stamp_ns, frame.frame_id, poses, labels), confidence)

@@ -1,0 +1,68 @@
+import numpy as np
+from sensor_msgs.msg import CameraInfo, Image
+
+from pose_forecast_node.camera.overlay import NOW
+from pose_forecast_node.camera.software_device import SoftwareCamera
+from pose_forecast_node.skeleton.geometry import norm
+from support import messages as m
+from support.rgbd import LENS, POSE, draw, image_messages, write_pose_model
+from support.ros import CAMERA
+from support.streams import stamp
+
+
+def test_a_realsense_recording_gives_forecasts_in_the_cameras_tf(peer, env, tmp_path):
+    SoftwareCamera(LENS).record(str(tmp_path / "a.db3"), [draw()] * 75)
+    peer.start(env)
+    peer.start(
+        env, CAMERA, recording=tmp_path / "a.db3", pose_model=write_pose_model(tmp_path / "m.onnx")
+    )
+    (forecast, *_) = peer.until(
+        lambda: [f for f in peer.forecasts if f.frame_id == "camera_link"][10:]
+    )
+    assert norm(forecast.positions - POSE[:, [2, 0, 1]] * [1, -1, -1]).max() < 0.005
+    assert abs(forecast.stamp_ns - peer.node.get_clock().now().nanoseconds) < 5e9
+    assert not peer.node.count_publishers(f"{peer.namespace}/pose_forecast_camera/overlay")
+    assert peer.status("recording has ended")[0] == 2
+
+
+def test_no_camera_is_an_error_and_silence(peer, tmp_path):
+    peer.start()
+    peer.start(node=CAMERA, serial=42, pose_model=write_pose_model(tmp_path / "m.onnx"))
+    peer.until(
+        lambda: any(
+            s.name.endswith("camera") and s.level == b"\2" and "Blind" in s.message
+            for s in peer.statuses
+        )
+    )
+    assert not peer.forecasts
+
+
+def test_image_topics_an_all_zero_camera_info_and_the_overlay(peer, tmp_path):
+    pictures, count = [], iter(range(10**6))
+    peer.node.create_subscription(Image, "pose_forecast_camera/overlay", pictures.append, 1)
+    _, color, depth = topics = list(image_messages(0))
+    peer.start()
+    peer.start(
+        node=CAMERA,
+        color_topic=color,
+        depth_topic=depth,
+        overlay="true",
+        pose_model=write_pose_model(tmp_path / "m.onnx"),
+    )
+    publishers = {
+        t: peer.node.create_publisher(Image if "image" in t else CameraInfo, t, 2) for t in topics
+    }
+    matrix = 0 * LENS.matrix
+
+    def publish():
+        for topic, message in image_messages(stamp(next(count), 10), matrix=matrix).items():
+            publishers[topic].publish(m.serialize(message))
+
+    peer.node.create_timer(0.1, publish)
+    assert peer.status("intrinsics are zero")[0] == 2
+    assert not peer.forecasts
+    matrix = LENS.matrix
+    peer.until(lambda: len(peer.forecasts) > 3 and len(pictures) > 3)
+    assert norm(peer.forecasts[-1].positions - POSE).max() < 0.005
+    pixels = np.frombuffer(pictures[-1].data, "u1").reshape(-1, 3)
+    assert (pixels == NOW).all(1).any()
