@@ -10,10 +10,13 @@ ROS := ,ros-wheels
 ROS_TEST := ,ros-wheels-test
 endif
 
-.PHONY: demo test lint
+.PHONY: demo view test lint
 
 demo: .venv/demo.ready
 	$(BIN)/pose-forecast demo
+
+view: .venv/view.ready
+	$(BIN)/pose-forecast demo --view --seconds 60
 
 test: lint
 	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest -q
@@ -32,5 +35,9 @@ $(BIN)/pip:
 	touch $@
 
 .venv/test.ready: setup.py constraints.txt | $(BIN)/pip
-	$(PIP) --editable '.[camera,plots,train,dev$(ROS)$(ROS_TEST)]'
+	$(PIP) --editable '.[camera,plots,view,train,dev$(ROS)$(ROS_TEST)]'
+	touch $@
+
+.venv/view.ready: .venv/demo.ready
+	$(PIP) --editable '.[view]'
 	touch $@

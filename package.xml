@@ -20,6 +20,7 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
+  <!-- If moveit_msgs is installed, collision objects are published too. -->
   <!-- The Python libraries are listed in setup.py and come from pip; see docs/install.md. -->
 
   <test_depend>python3-pytest</test_depend>

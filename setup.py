@@ -38,7 +38,9 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "weights/*", "training/presets/*/*"]},
+    package_data={
+        NAME: ["py.typed", "weights/*", "evaluation/templates/*", "training/presets/*/*"]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -68,7 +70,8 @@ setup(
             "pyrealsense2>=2.56.5",
             "tflite>=2.10",
         ],
-        "plots": ["matplotlib>=3.7", "pillow"],
+        "plots": ["matplotlib>=3.7", "pillow", "jinja2>=3"],
+        "view": ["viser>=1.1"],
         "ros-wheels": ROS_WHEELS,
         "ros-wheels-test": ROS_GENERATOR_WHEELS,
         "dev": [
@@ -80,6 +83,7 @@ setup(
             "hypothesis",
             "import-linter",
             "mypy",
+            "playwright",
             "pytest",
             "ruff",
             "setuptools>=77.0.3,<80",

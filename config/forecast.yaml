@@ -33,6 +33,16 @@
     keypoints_2d_aspect: 0.0
     # A COCO-17 ONNX model to find people in images with. Empty: BlazePose.
     pose_model: ""
+    # Seconds ahead that obstacles and separation look.
+    horizon: 0.6
+    # The mobile robot's frame, around which its costmap is cleared.
+    base_frame: "base_link"
+    # TF frames with radii, such as 'tool0:0.1, elbow:0.15'. Empty: no separation.
+    robot: ""
+    # Metres that must stay between the robot and a person.
+    protective_distance: 0.2
+    # Seconds that the robot needs to stop. A nearer breach gives scale 0.
+    stopping_time: 0.3
     # Seconds without a forecast before diagnostics report an error.
     input_timeout: 0.5
     # Configure and activate at once. False: wait for a lifecycle manager.

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 
 _EXTRAS = {
     "train": ("torch", "onnx"),
-    "plots": ("matplotlib", "PIL"),
+    "plots": ("matplotlib", "PIL", "jinja2"),
+    "view": ("viser",),
     "camera": ("cv2", "onnx", "tflite"),
 }
 

@@ -77,6 +77,22 @@ class Settings(Struct, frozen=True, kw_only=True):
         ),
     ] = 0.0
     pose_model: PoseModel = ""
+    horizon: Annotated[
+        float, about("Seconds ahead that obstacles and separation look.", gt=0, le=1)
+    ] = 0.6
+    base_frame: Annotated[
+        str, about("The mobile robot's frame, around which its costmap is cleared.", min_length=1)
+    ] = "base_link"
+    robot: Annotated[
+        str, about("TF frames with radii, such as 'tool0:0.1, elbow:0.15'. Empty: no separation.")
+    ] = ""
+    protective_distance: Annotated[
+        float, about("Metres that must stay between the robot and a person.", ge=0, le=10)
+    ] = 0.2
+    stopping_time: Annotated[
+        float,
+        about("Seconds that the robot needs to stop. A nearer breach gives scale 0.", ge=0, lt=1),
+    ] = 0.3
     input_timeout: Annotated[
         float, about("Seconds without a forecast before diagnostics report an error.", gt=0, le=60)
     ] = 0.5

@@ -44,6 +44,7 @@ class CocoModel:
     def find(self, rgb: Pixels) -> list[Person2d]:
         view = self._network.letterbox(rgb)
         corners: Floats
+        sizes: Floats
         if self._boxes_apart:
             boxes, keypoints = self._network.run(np.ascontiguousarray(rgb[..., ::-1]), view, 0, 255)
             corners, sizes = boxes[:, :2], boxes[:, 2:4] - boxes[:, :2]

@@ -83,7 +83,7 @@ def _read(frame: RgbdFrame, pixels: Floats) -> Floats:
 
 
 def _near(depths: Floats, base: float, slack: float) -> Floats:
-    return depths[np.abs(depths - base) < slack]
+    return np.compress(np.abs(depths - base) < slack, depths)
 
 
 def _median(depths: Floats, least: int = MIN_SAMPLES) -> float:

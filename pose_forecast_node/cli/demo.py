@@ -10,6 +10,7 @@ from pose_forecast_node.cli.options import positive
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--seconds", type=positive, default=14.0, help="3 to 120 (default: 14)")
     parser.add_argument("--out", type=Path, help="the GIF to create (default: in demo_output/)")
+    parser.add_argument("--view", action="store_true", help="also show it live, in a browser")
 
 
 def run(arguments: Namespace) -> None:
@@ -33,7 +34,16 @@ def run(arguments: Namespace) -> None:
     clip = two_people_meeting(arguments.seconds)
     print("The scene is synthetic: two generated figures, not recorded people. The node is real.")
 
+    view = None
+    if arguments.view:
+        from pose_forecast_node.evaluation.live_view import LiveView
+
+        view = LiveView(BODY_13, "127.0.0.1", 8080)
+        print(f"Open {view.url}", flush=True)
+
     def show(trial: Trial) -> None:
+        if view:
+            view.show(trial.forecasts[-1][1])
         now = trial.forecasts[-1][0]
         due = [(at, f) for at, f in trial.forecasts[-2 * FPS :] if at + HORIZON <= now]
         if now % FPS or not due:
@@ -52,3 +62,5 @@ def run(arguments: Namespace) -> None:
         raise PoseForecastError(f"Only {len(trial.forecasts)} of {len(clip)} frames were answered.")
     animate(out, "Synthetic scene, forecast live by the node", BODY_13, clip, trial.forecasts)
     print(f"{len(trial.forecasts)} forecasts for {len(clip)} frames. Animation: {out}")
+    if not view:
+        print("To watch it live in 3D: make view")

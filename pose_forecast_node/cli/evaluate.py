@@ -1,10 +1,13 @@
 """Score forecasts against what happened next."""
 
 import json
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from pose_forecast_node.cli.options import RECORDING, add_pipeline_options, settings_from
+from pose_forecast_node.cli.options import RECORDING, add_pipeline_options, positive, settings_from
+
+FAILED_GATE = 3
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,21 +18,49 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="run an .npz through the whole pipeline, as a bag is, instead of window by window",
     )
+    parser.add_argument(
+        "--report", nargs="?", type=Path, const=Path("report.html"), help="an HTML page to create"
+    )
+    parser.add_argument("--csv", type=Path, help="a CSV file of the scores to create")
+    parser.add_argument("--compare", metavar="MODEL", help="a second model; 'shipped' is ours")
+    parser.add_argument(
+        "--fail-above",
+        type=positive,
+        metavar="MM",
+        help=f"exit with {FAILED_GATE} if the error at 1 s is above this",
+    )
     add_pipeline_options(parser)
 
 
-def run(arguments: Namespace) -> None:
-    from pose_forecast_node.errors import RecordingError
-    from pose_forecast_node.evaluation.scorecard import Scorecard, format_summary
-    from pose_forecast_node.evaluation.scoring import score_recording
-    from pose_forecast_node.pipeline import load_forecaster
+def run(arguments: Namespace) -> int:
+    from pose_forecast_node.evaluation.evaluation import Evaluation
+    from pose_forecast_node.evaluation.scorecard import format_summary
+    from pose_forecast_node.evaluation.spreadsheet import as_csv
+    from pose_forecast_node.files import refuse_existing, staged
 
-    settings, card = settings_from(arguments), Scorecard()
-    forecaster = load_forecaster(settings)
+    for output in filter(None, (arguments.report, arguments.csv)):
+        refuse_existing(output)
+    if arguments.report:  # before the work, in case its libraries are missing
+        from pose_forecast_node.evaluation.report import write_report
+
+    evaluation = Evaluation(
+        settings_from(arguments), arguments.compare, detailed=bool(arguments.report)
+    )
     for path in arguments.inputs:
-        before = card.forecasts
-        score_recording(card, path, forecaster, settings, stream=arguments.stream)
-        if card.forecasts == before:
-            raise RecordingError(f"{path} has nothing to score: nobody is in view for 1.4 s.")
-    summary = card.summary()
+        evaluation.add(path, stream=arguments.stream)
+    summary, *others = (summaries := evaluation.summaries()).values()
+    summary = summary | {"compared": others[0]} if others else summary
     print(json.dumps(summary, indent=2) if arguments.json else format_summary(summary))
+    if arguments.csv:
+        with staged(arguments.csv) as scratch:
+            scratch.write_bytes(as_csv(summaries).encode())
+    if arguments.report:
+        write_report(arguments.report, evaluation)
+        print(f"Wrote {arguments.report}.", file=sys.stderr)
+
+    error = summary["mpjpe_mm"]["1000"]
+    if arguments.fail_above and (error is None or error > arguments.fail_above):
+        found = "could not be measured" if error is None else f"is {error:.0f} mm"
+        print(f"The error at 1 s {found}; the limit is {arguments.fail_above:g}.", file=sys.stderr)
+        return FAILED_GATE
+    return 0

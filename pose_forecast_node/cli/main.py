@@ -21,6 +21,7 @@ from pose_forecast_node.cli import (
     search,
     train,
     train_features,
+    view,
 )
 from pose_forecast_node.errors import PoseForecastError, explaining_missing_extras
 from pose_forecast_node.threads import use_one_thread
@@ -28,6 +29,7 @@ from pose_forecast_node.threads import use_one_thread
 COMMANDS = (
     demo,
     doctor,
+    view,
     play,
     replay,
     evaluate,

@@ -22,17 +22,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from pose_forecast_node.forecast.forecaster import Forecaster
+    from pose_forecast_node.forecast.forecaster import skeleton_of
     from pose_forecast_node.recordings.stream import placed_observations
     from pose_forecast_node.ros.environment import new_node, ros_context, stop_on_signals
     from pose_forecast_node.ros.player import Player
-    from pose_forecast_node.skeleton.body import BODY_13
 
     settings = settings_from(arguments)
-    skeleton = (
-        Forecaster.load(settings.model, backend="cpu").skeleton if settings.model else BODY_13
-    )
-    frames = placed_observations(arguments.input, skeleton, settings)
+    frames = placed_observations(arguments.input, skeleton_of(settings.model), settings)
     first = next(frames)  # a bad recording fails now, not after the wait
     stop = stop_on_signals()
 

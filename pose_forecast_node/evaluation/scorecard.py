@@ -1,6 +1,6 @@
 """Adds up how a model and the baselines did, in constant memory."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,37 +12,49 @@ from pose_forecast_node.skeleton.geometry import norm
 BATCH = 512  # people scored at a time
 
 
+class Scored(NamedTuple):
+    """Forecasts of N people, with z up. The first four are (frames, N, J, ...)."""
+
+    window: Floats
+    positions: Floats
+    radii: Floats
+    truth: Floats
+    """NaN where it is not known."""
+    people: np.ndarray
+    """(N,) names."""
+    times: Floats
+    """(N,) seconds into the recording."""
+
+
 class Scorecard:
     def __init__(self) -> None:
         self.forecasts = 0
         self._model = Errors()
         self._baselines = {name: Errors() for name in BASELINES}
         self._coverage, self._radius = Mean(), Mean()
-        self._waiting: list[tuple[Floats, ...]] = []
+        self._waiting: list[Scored] = []
         self._people_waiting = 0
 
-    def add(
-        self, window: Floats, positions: Floats, radii: Floats, truth: Floats, forecasts: int = 1
-    ) -> None:
-        """Each is (frames, people, J, ...). The truth is NaN where it is not known."""
-        if np.isnan(truth[STEPS]).all():
+    def add(self, scored: Scored, forecasts: int = 1) -> None:
+        if np.isnan(scored.truth[STEPS]).all():
             return
         self.forecasts += forecasts
-        self._waiting.append((window, positions[STEPS], radii[STEPS], truth[STEPS]))
-        self._people_waiting += window.shape[1]
+        self._waiting.append(scored)
+        self._people_waiting += len(scored.people)
         if self._people_waiting >= BATCH:
             self._score_waiting()
 
     def _score_waiting(self) -> None:
-        if not self._waiting:
-            return
-        window, positions, radii, truth = (
-            np.concatenate(p, 1) for p in zip(*self._waiting, strict=True)
-        )
-        self._waiting, self._people_waiting = [], 0
+        if self._waiting:
+            parts = zip(*self._waiting, strict=True)
+            self._waiting, self._people_waiting = [], 0
+            self.score(Scored(*(np.concatenate(part, min(part[0].ndim - 1, 1)) for part in parts)))
+
+    def score(self, scored: Scored) -> None:
+        positions, radii, truth = scored.positions[STEPS], scored.radii[STEPS], scored.truth[STEPS]
         self._model.add(positions, truth)
         for name, baseline in BASELINES.items():
-            self._baselines[name].add(baseline(window)[STEPS], truth)
+            self._baselines[name].add(baseline(scored.window)[STEPS], truth)
         errors = norm(positions - truth)
         self._coverage.add(np.where(np.isnan(errors), np.nan, errors <= radii))
         self._radius.add(np.where(np.isnan(errors), np.nan, radii))
@@ -67,11 +79,16 @@ def format_table(title: str, rows: dict[str, dict[str, float | None]], form: str
 
 
 def format_summary(summary: dict[str, Any]) -> str:
-    methods = {"model": summary, **summary["baselines"]}
+    models = {"model": summary} | (
+        {"compared": summary["compared"]} if "compared" in summary else {}
+    )
+    methods = models | summary["baselines"]
     tables = [
         format_table(title, {name: scores[key] for name, scores in methods.items()})
         for title, key in (("MPJPE, mm", "mpjpe_mm"), ("AME, mm", "ame_mm"))
     ]
-    tables.append(format_table("Within radius", {"model": summary["coverage"]}, ".1%"))
-    tables.append(format_table("Mean radius, mm", {"model": summary["radius_mm"]}))
+    tables.append(
+        format_table("Within radius", {k: m["coverage"] for k, m in models.items()}, ".1%")
+    )
+    tables.append(format_table("Mean radius, mm", {k: m["radius_mm"] for k, m in models.items()}))
     return "\n\n".join([f"{summary['forecasts']} forecasts scored", *tables])

@@ -1,39 +1,64 @@
 """The two ways to score: each window of a clip on its own, or a stream as the node would run it."""
 
-from collections.abc import Iterable, Iterator
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from pose_forecast_node.arrays import Floats
-from pose_forecast_node.evaluation.scorecard import Scorecard
+from pose_forecast_node.drops import Drops
+from pose_forecast_node.evaluation.scorecard import Scorecard, Scored
+from pose_forecast_node.evaluation.timing import Timing, time_each
 from pose_forecast_node.forecast.forecaster import Forecaster
-from pose_forecast_node.forecast.model_info import HORIZON
+from pose_forecast_node.forecast.model_info import FPS, HORIZON
 from pose_forecast_node.hindsight import Hindsight, Outcome
+from pose_forecast_node.observation import NANOSECONDS, Observation
 from pose_forecast_node.pipeline import Pipeline, Result
 from pose_forecast_node.recordings.clips import read_clean_npz
-from pose_forecast_node.recordings.stream import run_recording
+from pose_forecast_node.recordings.stream import answered, arrivals
 from pose_forecast_node.settings import Settings
 
 STRIDE = 5
 BATCH = 256
+RECENT = 20_000  # frames over which rate and latency are taken
+
+
+class Conditions(NamedTuple):
+    """What a recording was like, and how long its forecasts took."""
+
+    name: str
+    frames: int
+    rate: float
+    unseen: float
+    dropped: int
+    notes: list[str]
+    latency: Timing
 
 
 def score_windows(
-    card: Scorecard, forecaster: Forecaster, clip: Floats, starts: Iterable[int] | None = None
+    card: Scorecard,
+    forecaster: Forecaster,
+    clip: Floats,
+    starts: Iterable[int] | None = None,
+    name: str = "",
 ) -> None:
     """By default, the windows that start at each fifth frame."""
-    frames = forecaster.info.history
+    frames, people = forecaster.info.history, clip.shape[1]
     span = np.arange(frames + HORIZON)
-    firsts = np.array(
+    every = np.array(
         list(range(0, len(clip) - len(span) + 1, STRIDE) if starts is None else starts)
     )
-    for index in range(0, len(firsts), BATCH):
-        windows = clip[firsts[index : index + BATCH, None] + span]
+    for firsts in (every[index : index + BATCH] for index in range(0, len(every), BATCH)):
+        windows = clip[firsts[:, None] + span]
         forecast = forecaster.predict(windows[:, :frames])
         parts = (windows[:, :frames], forecast.positions, forecast.radii, windows[:, frames:])
         window, positions, radii, truth = (np.concatenate(list(part), 1) for part in parts)
-        card.add(window, positions, radii, truth, forecasts=len(windows))
+        names = np.tile([f"{name}@{person}" for person in range(people)], len(firsts))
+        times = np.repeat((firsts + frames - 1) / FPS, people)
+        card.add(Scored(window, positions, radii, truth, names, times), forecasts=len(firsts))
 
 
 def outcomes(results: Iterable[Result]) -> Iterator[Outcome[Result]]:
@@ -44,20 +69,60 @@ def outcomes(results: Iterable[Result]) -> Iterator[Outcome[Result]]:
     yield from hindsight.finish()
 
 
-def score_outcomes(card: Scorecard, stream: Iterable[Outcome[Result]]) -> None:
+def score_outcomes(card: Scorecard, stream: Iterable[Outcome[Result]], name: str = "") -> None:
+    start = None
     for outcome in stream:
-        result = outcome.item
-        card.add(result.scene.tracks.window, result.positions, result.radii, outcome.truth)
+        result, scene = outcome.item, outcome.item.scene
+        start = scene.stamp_ns if start is None else start
+        window, positions, truth = map(
+            scene.upright, (scene.tracks.window, result.positions, outcome.truth)
+        )
+        names = np.array([f"{name}@{person}" for person in result.person_ids.tolist()])
+        times = np.full(len(names), (scene.stamp_ns - start) / NANOSECONDS)
+        card.add(Scored(window, positions, result.radii, truth, names, times))
 
 
 def score_recording(
     card: Scorecard, path: Path, forecaster: Forecaster, settings: Settings, *, stream: bool
-) -> None:
+) -> Conditions:
     """Bags are always streamed, and so are clips that need mending or levelling."""
-    clips = None if stream else read_clean_npz(path, forecaster.skeleton)
-    if clips is None:
-        results = run_recording(path, Pipeline(settings, forecaster))
-        score_outcomes(card, outcomes(result for _, result in results))
-    else:
-        for clip in clips.values():
-            score_windows(card, forecaster, clip)
+    if not stream and (clips := read_clean_npz(path, forecaster.skeleton)):
+        return _score_clips(card, path, forecaster, clips)
+    return _score_stream(card, path, Pipeline(settings, forecaster))
+
+
+def _score_clips(
+    card: Scorecard, path: Path, forecaster: Forecaster, clips: Mapping[str, Floats]
+) -> Conditions:
+    for name, clip in clips.items():
+        score_windows(card, forecaster, clip, name=f"{path.name}:{name}")
+    first = next(iter(clips.values()))
+    window = first[np.minimum(np.arange(forecaster.info.history), len(first) - 1)]
+    (latency,) = time_each({"": lambda: forecaster.predict(window)}, 0.05).values()
+    return Conditions(str(path), sum(map(len, clips.values())), FPS, 0, 0, [], latency)
+
+
+def _score_stream(card: Scorecard, path: Path, pipeline: Pipeline) -> Conditions:
+    drops, frames, joints, unseen = Drops(), 0, 0, 0
+    recent: deque[tuple[float, float]] = deque(maxlen=RECENT)
+
+    def step(observation: Observation, received_ns: int) -> Result:
+        nonlocal frames, joints, unseen
+        pipeline.learn()  # as in the node, not part of the wait for a forecast
+        start = time.perf_counter()
+        result = pipeline.step(observation, received_ns)
+        recent.append((result.scene.seconds, time.perf_counter() - start))
+        missing = np.isnan(result.scene.tracks.measured[..., 0])
+        frames, joints, unseen = frames + 1, joints + missing.size, unseen + int(missing.sum())
+        return result
+
+    source = arrivals(path, pipeline.forecaster.skeleton, pipeline.settings, pipeline.transforms)
+    results = (
+        result for _, result in answered(source, step, path, drops, pipeline.perception.notes)
+    )
+    score_outcomes(card, outcomes(results), path.name)
+    stamps, latencies = zip(*recent, strict=True)
+    rate = 1 / max(float(np.median(np.diff(stamps, prepend=0))), 1e-6)
+    notes = pipeline.perception.notes() + drops.lines()
+    quality = frames, rate, unseen / max(joints, 1), drops.counts.total()
+    return Conditions(str(path), *quality, notes, Timing.of(list(latencies)))

@@ -18,6 +18,7 @@ from pose_forecast_node.forecast.pairing import pair_by_nearness
 from pose_forecast_node.runtime.cpu import CpuBackend
 from pose_forecast_node.runtime.model_file import parse_metadata, read_model_file
 from pose_forecast_node.runtime.runner import Runner
+from pose_forecast_node.skeleton.body import BODY_13, Skeleton
 
 MAX_PEOPLE = 256
 MAX_SPAN = 15.0  # metres that one person can cover in a window, with room to spare
@@ -136,6 +137,10 @@ class Forecaster:
                 f"A person in history spans {span:.3g} units. Give positions in metres."
             )
         return poses
+
+
+def skeleton_of(model: str | None) -> Skeleton:
+    return Forecaster.load(model, backend="cpu").skeleton if model else BODY_13
 
 
 def _probe(info: ModelInfo) -> Floats:

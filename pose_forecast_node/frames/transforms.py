@@ -92,12 +92,16 @@ class TransformTree:
         edge = self._edges.get(frame)
         return 0 if edge is None or edge.static else edge.samples[-1].stamp_ns
 
-    def lookup(self, target: str, source: str, stamp_ns: int) -> Floats:
-        """(4, 4) that takes a point in `source` to `target`."""
+    def lookup(self, target: str, source: str, stamp_ns: int, *, strict: bool = False) -> Floats:
+        """(4, 4) that takes a point in `source` to `target`.
+
+        If `strict`, a link that has stopped arriving is stale even though it was not moving.
+        """
+        hold_ns = EXTRAPOLATE_NS if strict else HOLD_NS
         above_target, above_source = self._path(target, source)
-        matrix = self._climb(above_source, stamp_ns)
+        matrix = self._climb(above_source, stamp_ns, hold_ns)
         if above_target:
-            matrix = np.linalg.inv(self._climb(above_target, stamp_ns)) @ matrix
+            matrix = np.linalg.inv(self._climb(above_target, stamp_ns, hold_ns)) @ matrix
         return matrix
 
     def _path(self, target: str, source: str) -> tuple[list[str], list[str]]:
@@ -110,25 +114,29 @@ class TransformTree:
             )
         return targets[: targets.index(shared)], sources[: sources.index(shared)]
 
-    def _climb(self, children: list[str], stamp_ns: int) -> Floats:
+    def _climb(self, children: list[str], stamp_ns: int, hold_ns: int) -> Floats:
         matrix: Floats = np.eye(4)
         for child in children:
             edge = self._edges[child]
-            step = edge.static_matrix if edge.static else _matrix(_pose_at(edge.samples, stamp_ns))
+            step = (
+                edge.static_matrix
+                if edge.static
+                else _matrix(_pose_at(edge.samples, stamp_ns, hold_ns))
+            )
             matrix = step @ matrix
         return matrix
 
 
-def _pose_at(samples: deque[Link], stamp_ns: int) -> Floats:
+def _pose_at(samples: deque[Link], stamp_ns: int, hold_ns: int) -> Floats:
     index = bisect.bisect_left(samples, stamp_ns, key=lambda link: link.stamp_ns)
     index = min(max(index, 1), len(samples) - 1)
     before, after = samples[max(index - 1, 0)], samples[index]
     beyond = max(stamp_ns - after.stamp_ns, before.stamp_ns - stamp_ns)
     resting = before is not after and before.pose == after.pose
-    if beyond > (HOLD_NS if resting else EXTRAPOLATE_NS):
+    if beyond > (hold_ns if resting else EXTRAPOLATE_NS):
         raise InputError(
-            f"TF from '{after.parent}' to '{after.child}' has nothing near the skeletons' stamp. "
-            "Check that it is still published, and that both use the same clock."
+            f"TF from '{after.parent}' to '{after.child}' has nothing near the time needed. "
+            "Check that it is still published, and that all use the same clock."
         )
     start, end = np.array(before.pose), np.array(after.pose)
     if start[3:] @ end[3:] < 0:  # the same rotation, the long way round

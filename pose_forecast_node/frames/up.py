@@ -10,7 +10,8 @@ from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.geometry import level_rotation, norm
 
 # Level by ROS convention, so it takes more to overrule them.
-LEVEL_FRAMES = ("map", "odom", "world", "base_link", "base_footprint", "_level")
+ROBOT_FRAMES = ("map", "odom", "base_link", "base_footprint")
+LEVEL_FRAMES = (*ROBOT_FRAMES, "world", "_level")
 WALKING, STANDING, TORSO_ONLY = range(3)  # kinds of vote, best first
 WALKING_SPEED = 0.35  # m/s; nobody lying down travels this fast for long
 VOTES = 200

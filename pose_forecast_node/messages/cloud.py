@@ -11,6 +11,7 @@ from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages.common import Factory, Message
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
+ARRAYS = ("pose", "embedding")  # fields of ours that hold more than one number
 Points = NDArray[Any]
 
 _DATATYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"), start=1))
@@ -19,7 +20,11 @@ _CODES = {np.dtype(name): code for code, name in _DATATYPES.items()}
 
 def read_cloud(cloud: Message, wanted: tuple[str, ...]) -> Points:
     """(height, width) records with those of the `wanted` fields that the cloud has."""
-    fields = tuple((f.name, f.offset, f.datatype) for f in cloud.fields if f.name in wanted)
+    fields = tuple(
+        (f.name, f.offset, f.datatype, f.count * (f.name in ARRAYS))
+        for f in cloud.fields
+        if f.name in wanted
+    )
     record = _record(fields, cloud.point_step, cloud.is_bigendian)
     row_step = cloud.row_step if cloud.height > 1 else 0
     row_step = max(row_step, cloud.width * cloud.point_step)
@@ -34,14 +39,19 @@ def read_cloud(cloud: Message, wanted: tuple[str, ...]) -> Points:
 
 
 @lru_cache(maxsize=16)
-def _record(fields: tuple[tuple[str, int, int], ...], size: int, big_endian: bool) -> np.dtype[Any]:
+def _record(
+    fields: tuple[tuple[str, int, int, int], ...], size: int, big_endian: bool
+) -> np.dtype[Any]:
     order = ">" if big_endian else "<"
     try:
         return np.dtype(
             {
-                "names": [name for name, _, _ in fields],
-                "offsets": [offset for _, offset, _ in fields],
-                "formats": [order + _DATATYPES[datatype] for _, _, datatype in fields],
+                "names": [name for name, *_ in fields],
+                "offsets": [offset for _, offset, *_ in fields],
+                "formats": [
+                    (order + _DATATYPES[kind], (count,) if count else ())
+                    for _, _, kind, count in fields
+                ],
                 "itemsize": size,
             }
         )
@@ -77,6 +87,14 @@ def _fields(factory: Factory, record: np.dtype[Any]) -> list[Message]:
         field(name=name, offset=offset, datatype=_CODES[kind.base], count=math.prod(kind.shape))
         for name, (kind, offset, *_) in (record.fields or {}).items()
     ]
+
+
+def write_points(factory: Factory, stamp_ns: int, frame_id: str, points: NDArray[Any]) -> Message:
+    """A plain cloud of points (N, 3)."""
+    records = (
+        np.ascontiguousarray(points, "<f4").reshape(-1).view([(axis, "<f4") for axis in "xyz"])
+    )
+    return write_cloud(factory, stamp_ns, frame_id, records[None], dense=True)
 
 
 def xyz(points: Points) -> NDArray[np.float64]:

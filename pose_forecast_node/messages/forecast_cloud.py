@@ -1,6 +1,7 @@
 """Our output: a PointCloud2 with a row per person and a point per step and joint."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,7 +10,10 @@ from pose_forecast_node.errors import InputError
 from pose_forecast_node.forecast.model_info import HORIZON, STEP_TIMES
 from pose_forecast_node.messages.cloud import read_cloud, write_cloud, xyz
 from pose_forecast_node.messages.common import Factory, Message, stamp_of
-from pose_forecast_node.pipeline import Result
+from pose_forecast_node.skeleton.geometry import resample
+
+if TYPE_CHECKING:  # a subscriber should not have to load ONNX Runtime
+    from pose_forecast_node.pipeline import Result
 
 FIELDS = ("x", "y", "z", "radius", "time", "person_id", "joint")
 RECORD = np.dtype([(name, "<u4" if name in FIELDS[5:] else "<f4") for name in FIELDS])
@@ -26,8 +30,19 @@ class ReceivedForecast:
     radii: Floats
     """(25, P, J)"""
 
+    def at(self, seconds: float) -> tuple[Floats, Floats]:
+        """Positions (P, J, 3) and radii (P, J), from 0 to 1 s after the stamp."""
+        if not 0 <= seconds <= STEP_TIMES[-1]:
+            raise InputError(
+                f"A forecast runs from 0 to 1 s after its stamp, not to {seconds:g} s."
+            )
+        times, wanted = np.array([0, *STEP_TIMES]), np.array([seconds])
+        # The first step is at 40 ms. Before it, carry its motion back.
+        positions = np.concatenate([2 * self.positions[:1] - self.positions[1:2], self.positions])
+        return resample(wanted, times, positions)[0], resample(wanted, STEP_TIMES, self.radii)[0]
 
-def encode(factory: Factory, result: Result) -> Message:
+
+def encode(factory: Factory, result: "Result") -> Message:
     _, people, joints = result.radii.shape
     words = np.empty((people, HORIZON, joints, len(FIELDS)), "<f4")
     words[..., :3] = result.positions.swapaxes(0, 1)

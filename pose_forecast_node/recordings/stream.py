@@ -54,10 +54,14 @@ def clip_observations(clips: Iterable[Floats]) -> Iterator[Observation]:
 
 
 def answered(
-    stream: Iterable[Arrival], step: Callable[[Observation, int], T], name: object
+    stream: Iterable[Arrival],
+    step: Callable[[Observation, int], T],
+    name: object,
+    drops: Drops | None = None,
+    notes: Callable[[], list[str]] = list,
 ) -> Iterator[tuple[int, T]]:
     """What `step` makes of each frame that it accepts. The others are counted and reported."""
-    drops, accepted = Drops(), 0
+    drops, accepted = drops or Drops(), 0
     for arrival in stream:
         try:
             answer = step(arrival.observation(), arrival.received_ns)
@@ -68,16 +72,14 @@ def answered(
             yield arrival.received_ns, answer
     if not accepted:
         raise RecordingError(f"{name} holds no usable skeletons. {' '.join(drops.lines()[:1])}")
-    for line in drops.lines():
+    for line in drops.lines() + notes():
         log.warning("%s: %s", name, line)
 
 
 def run_recording(path: Path, pipeline: Pipeline) -> Iterator[tuple[int, Result]]:
     """Each forecast that the node would have published, with the time its input arrived."""
     stream = arrivals(path, pipeline.forecaster.skeleton, pipeline.settings, pipeline.transforms)
-    yield from answered(stream, pipeline.step, path)
-    for note in pipeline.perception.notes():
-        log.warning("%s: %s", path, note)
+    return answered(stream, pipeline.step, path, notes=pipeline.perception.notes)
 
 
 def placed_observations(

@@ -10,7 +10,7 @@ from std_msgs.msg import String
 
 from pose_forecast_node.describer import Describer, Features
 from pose_forecast_node.messages import features_cloud
-from pose_forecast_node.perception import Scene
+from pose_forecast_node.pipeline import Result
 from pose_forecast_node.ros.environment import ROS_FACTORY
 from pose_forecast_node.ros.hri_2d import Hri2dSource
 from pose_forecast_node.settings import Settings
@@ -40,10 +40,10 @@ class FeatureTopics:
         for publisher in self._publishers.values():
             self._node.destroy_publisher(publisher)
 
-    def on_scene(self, scene: Scene) -> None:
+    def publish(self, result: Result) -> None:
         wanted = self._describer.matcher or self._publishers["features"].get_subscription_count()
         if wanted and not self._flat:
-            self._publish(self._describer.describe(scene))
+            self._publish(self._describer.describe(result.scene))
 
     def _publish(self, features: Features) -> None:
         if self._active():

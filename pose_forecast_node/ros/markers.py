@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import Point
+from rclpy.node import Node
 from visualization_msgs.msg import Marker, MarkerArray
 
 from pose_forecast_node.arrays import Floats
@@ -17,7 +18,20 @@ LIFETIME = Duration(nanosec=400_000_000)
 PATH_STEPS = slice(4, None, 5)
 
 
-def forecast_markers(result: Result, skeleton: Skeleton) -> MarkerArray:
+class Markers:
+    def __init__(self, node: Node, skeleton: Skeleton) -> None:
+        self._node, self._skeleton = node, skeleton
+        self._publisher = node.create_publisher(MarkerArray, "~/markers", 1)
+
+    def close(self) -> None:
+        self._node.destroy_publisher(self._publisher)
+
+    def publish(self, result: Result) -> None:
+        if self._publisher.get_subscription_count():
+            self._publisher.publish(_markers(result, self._skeleton))
+
+
+def _markers(result: Result, skeleton: Skeleton) -> MarkerArray:
     header = ROS_FACTORY.header(result.scene.stamp_ns, result.scene.frame_id)
     markers = [Marker(header=header, action=Marker.DELETEALL)]
     for index, person in enumerate(result.person_ids.tolist()):

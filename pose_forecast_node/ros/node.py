@@ -45,7 +45,7 @@ class PoseForecastNode(LifecycleNode):
         try:
             pipeline = Pipeline(settings_of(self, Settings()))
             self._configured.enter_context(closing(LearningKeeper(self, pipeline)))
-            self._forecasting = self._configured.enter_context(closing(Forecasting(self, pipeline)))
+            self._forecasting = Forecasting(self, pipeline, self._configured)
         except Exception as error:  # rclpy would swallow it without a word
             self.failure = str(error) if isinstance(error, PoseForecastError) else repr(error)
             self.get_logger().error(self.failure)
@@ -70,12 +70,12 @@ class PoseForecastNode(LifecycleNode):
     def _set_active(self, active: bool) -> TransitionCallbackReturn:
         if self._forecasting is None:
             return FAILURE
-        self._forecasting.active = active
+        self._forecasting.set_active(active)
         return SUCCESS
 
     def _report(self) -> Report:
-        if self._forecasting is not None and self._forecasting.active:
-            return self._forecasting.report()
+        if self._forecasting and (report := self._forecasting.report()):
+            return report
         if self.failure:
             return Report(Level.ERROR, self.failure, {})
         return Report(Level.WARN, "Not active, so publishing nothing.", {})

@@ -23,7 +23,7 @@ def test_evaluate_follows_the_protocol(command, clips):
     scores = json.loads(output)
     assert (status, scores["forecasts"]) == (0, 2 * (4 + 2))
     assert all(list(scores[key]) == HORIZONS for key in ("mpjpe_mm", "ame_mm", "coverage"))
-    still, constant = scores["baselines"].values()
+    still, constant, _ = scores["baselines"].values()
     assert list(still["mpjpe_mm"].values()) == [200, 400, 600, 1000]
     assert {*still["ame_mm"].values(), *constant["mpjpe_mm"].values()} == {0}
     assert "constant velocity" in command("evaluate", clips)[1]

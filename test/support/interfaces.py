@@ -13,7 +13,7 @@ from pose_forecast_node.recordings.definitions import DEFINITIONS
 PACKAGE_XML = """<package format="3"><name>{name}</name><version>0.0.0</version>
 <description>For tests</description><maintainer email="tests@example.org">tests</maintainer>
 <license>Apache-2.0</license><buildtool_depend>ament_cmake</buildtool_depend>
-<member_of_group>rosidl_interface_packages</member_of_group>
+{depends}<member_of_group>rosidl_interface_packages</member_of_group>
 <export><build_type>ament_cmake</build_type></export></package>
 """
 CMAKE = """cmake_minimum_required(VERSION 3.16)
@@ -21,17 +21,26 @@ project({name})
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(geometry_msgs REQUIRED)
+foreach(package {needs})
+  find_package(${{package}} REQUIRED)
+endforeach()
 # The ROS wheels name include folders of the machine that built them.
 foreach(package builtin_interfaces std_msgs geometry_msgs)
   set_property(TARGET ${{package}}::${{package}}__rosidl_generator_py
                PROPERTY INTERFACE_INCLUDE_DIRECTORIES "")
 endforeach()
-rosidl_generate_interfaces({name} {files} DEPENDENCIES std_msgs geometry_msgs)
+rosidl_generate_interfaces({name} {files} DEPENDENCIES std_msgs geometry_msgs {needs})
 ament_package()
 """
 MESSAGES = {
     **{name: text for name, text in DEFINITIONS.items() if not name.startswith("zed_interfaces")},
     "tf2_msgs/msg/TFMessage": "geometry_msgs/TransformStamped[] transforms\n",
+    # Of these two, only the fields that we fill in.
+    "shape_msgs/msg/SolidPrimitive": "uint8 SPHERE=2\nuint8 type\nfloat64[<=3] dimensions\n",
+    "moveit_msgs/msg/CollisionObject": (
+        "std_msgs/Header header\nstring id\nshape_msgs/SolidPrimitive[] primitives\n"
+        "geometry_msgs/Pose[] primitive_poses\nbyte ADD=0\nbyte REMOVE=1\nbyte operation\n"
+    ),
 }
 
 
@@ -72,5 +81,9 @@ def _write_package(folder: Path, name: str) -> None:
     }
     for file, text in files.items():
         (folder / file).write_text(text)
-    (folder / "package.xml").write_text(PACKAGE_XML.format(name=name))
-    (folder / "CMakeLists.txt").write_text(CMAKE.format(name=name, files=" ".join(files)))
+    needs = "shape_msgs" * (name == "moveit_msgs")
+    depends = f"<depend>{needs}</depend>" * bool(needs)
+    (folder / "package.xml").write_text(PACKAGE_XML.format(name=name, depends=depends))
+    (folder / "CMakeLists.txt").write_text(
+        CMAKE.format(name=name, needs=needs, files=" ".join(files))
+    )

@@ -1,0 +1,131 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pose_forecast_node.errors import InputError
+from pose_forecast_node.evaluation.synthetic import two_people_meeting
+from pose_forecast_node.frames.transforms import Link, TransformTree
+from pose_forecast_node.robot.body_volume import Volume
+from pose_forecast_node.robot.footprint import swept_floor
+from pose_forecast_node.robot.separation import SeparationMonitor, parse_robot
+from pose_forecast_node.settings import Settings
+from pose_forecast_node.skeleton.body import BODY_13
+from pose_forecast_node.skeleton.geometry import norm
+from support.messages import OPTICAL_TURN, seen_from
+from support.streams import STANDING, gliding, run
+
+SCENE = two_people_meeting(6)
+
+
+def random_volume(seed):
+    rng, start = np.random.default_rng(seed), seed % 100
+    return Volume.around(
+        BODY_13, SCENE[start : start + 8], rng.uniform(0, 0.6, (8, 2, 13)) ** 2
+    ), rng
+
+
+def balls_along(volume, count):
+    """(S, P, edges, count, 4): the capsules, sampled."""
+    ends = np.concatenate([volume.positions, volume.radii[..., None]], -1)[:, :, BODY_13.edges]
+    return ends[..., :1, :] + np.diff(ends, axis=-2) * np.linspace(0, 1, count)[:, None]
+
+
+@given(st.integers(0, 9999))
+def test_clearance_is_the_distance_to_the_nearest_capsule(seed):
+    volume, rng = random_volume(seed)
+    centres, balls = (
+        volume.positions[0, 0, :4] + rng.normal(0, 0.7, (4, 3)),
+        balls_along(volume, 200),
+    )
+    sampled = [
+        (norm(balls[..., :3] - centre) - balls[..., 3]).min((1, 2, 3)) - 0.1 for centre in centres
+    ]
+    assert np.allclose(volume.clearance(centres, np.full(4, 0.1)), np.transpose(sampled), atol=1e-3)
+
+
+@given(st.integers(0, 9999))
+def test_the_spheres_hold_the_whole_volume_and_little_more(seed):
+    volume, rng = random_volume(seed)
+    balls, outward = balls_along(volume, 9)[:, 1].reshape(-1, 4), rng.normal(size=(8 * 14 * 9, 3))
+    surface = balls[:, :3] + balls[:, 3:] * outward / norm(outward)[:, None]
+    centres, radii = volume.spheres(1)
+    assert (norm(surface[:, None] - centres) - radii).min(1).max() < 0.005
+    assert radii.max() < balls[:, 3].max() + 0.12
+
+
+def test_the_floor_cloud_passes_nav2s_sample_filters_where_someone_will_be(forecaster):
+    result = run(forecaster, SCENE[:60], frame="odom")[-1]
+    floor = swept_floor(Volume.of(result, BODY_13, 0.6), result.scene)
+    assert np.allclose(floor[:, 2], 0.3)
+    for place in SCENE[59:75].reshape(-1, 3):  # a 30 cm zone on any joint holds four points
+        assert (np.abs(floor[:, :2] - place[:2]) < 0.15).all(1).sum() >= 4
+    assert norm(floor[:, None, :2] - SCENE[59, :, 7, :2]).min(1).max() < 2.2
+
+
+def test_in_a_cameras_frame_the_floor_is_under_the_feet(forecaster):
+    result = run(forecaster, seen_from(OPTICAL_TURN, gliding(0.5, (0, 0, 0))), frame="optical")[-1]
+    floor = swept_floor(Volume.of(result, BODY_13, 0.6), result.scene)
+    assert np.allclose(
+        (floor - seen_from(OPTICAL_TURN, np.zeros(3))) @ OPTICAL_TURN.inv().apply([0, 0, 1]),
+        0.3,
+        atol=0.01,
+    )
+
+
+@pytest.fixture
+def assess(forecaster):
+    """Someone known exactly to be gliding at 1 m/s toward a tool at the height of their head."""
+    result = run(forecaster, gliding(0.4))[-1]
+    exact = replace(result, positions=gliding(1.4)[10:], radii=0 * result.radii)
+
+    def assessed(gap, late=0.0, tf_late=0.0, result=exact):
+        now, tree = result.scene.stamp_ns + round(late * 1e9), TransformTree()
+        tool = gliding(0.4)[-1, 0, 0] + [0.18 + 0.1 + gap, 0, 0]
+        for before in (0.1, 0):
+            tree.add(
+                Link("world", "tool", now - round((tf_late + before) * 1e9), (*tool, 0, 0, 0, 1)),
+                static=False,
+            )
+        return SeparationMonitor(Settings(robot="tool:0.1"), BODY_13, tree).assess(result, now)
+
+    return assessed
+
+
+@pytest.mark.parametrize(
+    ("gap", "late", "expected"),
+    [
+        (2.0, 0, (1.4, np.inf, 1)),
+        (0.7, 0, (0.1, 0.48, 0.6)),
+        (0.7, 0.08, (0.02, 0.4, 1 / 3)),
+        (0.45, 0, (-0.15, 0.24, 0)),
+        (0.1, 0, (None, 0, 0)),
+    ],
+)
+def test_distance_time_to_breach_and_speed_scale(assess, gap, late, expected):
+    for value, wanted in zip(assess(gap, late), expected, strict=True):
+        assert wanted is None or value == pytest.approx(wanted, abs=1e-3)
+
+
+def test_nobody_there_is_full_speed(assess, forecaster):
+    assert assess(1, result=run(forecaster, [STANDING[None][:0]])[0]) == (np.inf, np.inf, 1)
+
+
+def test_no_answer_without_recent_people_and_a_recent_robot(assess, forecaster):
+    for options, cause in [
+        ({"late": 0.6}, "not recent"),
+        ({"late": -1}, "not recent"),
+        ({"tf_late": 0.5}, "TF from 'world' to 'tool'"),
+        ({"result": run(forecaster, [[STANDING, STANDING * np.nan]])[0]}, "cannot be placed"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            assess(2, **options)
+
+
+def test_the_robot_parameter():
+    assert parse_robot(" /tool0 : 0.1; arm:link:1,") == {"tool0": 0.1, "arm:link": 1}
+    for bad in ("tool0", "tool0:100", "tool0:0,1", "tool0:nan"):
+        with pytest.raises(InputError, match="Bad parameter robot"):
+            parse_robot(bad)
