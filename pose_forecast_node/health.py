@@ -71,7 +71,7 @@ class Health:
             values["recent_error_mm"] = (
                 f"{1000 * learner.recent_errors[0, int(learner.correcting)]:.0f}"
             )
-            values["radius_scale"] = f"{learner.radius_factors.flat[-1]:.2f}"
+            values["radius_scale"] = f"{learner.radius_scale[-1]:.2f}"
         values |= {f"dropped: {reason}": str(count) for reason, count in self.drops.counts.items()}
 
         dropped = sum(now - time < RATE_WINDOW for time in self._dropped)

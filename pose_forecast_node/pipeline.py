@@ -89,7 +89,7 @@ class Pipeline:
         if self.settings.learn:
             trusted = tracks.ages >= self._settled_age
             lesson = self.learner.refine(forecast, window[-1], tracks.doubt, trusted)
-            positions, radii = lesson.published, radii * self.learner.radius_factors
+            positions, radii = lesson.published, lesson.radii
             self._unlearnt = scene, lesson
         if scene.level is not None:
             positions = positions @ scene.level.T

@@ -50,13 +50,13 @@ def run(arguments: Namespace) -> int:
         evaluation.add(path, stream=arguments.stream)
     summary, *others = (summaries := evaluation.summaries()).values()
     summary = summary | {"compared": others[0]} if others else summary
-    print(json.dumps(summary, indent=2) if arguments.json else format_summary(summary))
     if arguments.csv:
         with staged(arguments.csv) as scratch:
             scratch.write_bytes(as_csv(summaries).encode())
     if arguments.report:
         write_report(arguments.report, evaluation)
         print(f"Wrote {arguments.report}.", file=sys.stderr)
+    print(json.dumps(summary, indent=2) if arguments.json else format_summary(summary))
 
     error = summary["mpjpe_mm"]["1000"]
     if arguments.fail_above and (error is None or error > arguments.fail_above):

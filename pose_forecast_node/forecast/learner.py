@@ -16,6 +16,8 @@ MAX_DOUBT = 0.05  # metres; joints that were guessed teach nothing
 MAX_ERROR = 2.5  # metres; beyond it the tracker, not the forecast, is wrong
 STILL = 0.002  # metres of forecast travel, below which nothing is corrected
 RECENT = np.array([[600], [60]])  # the correction must be ahead over both these numbers of samples
+# Novelty above the usual: where smaller radii end, where correcting ends, and the fade to each.
+UNUSUAL, UNFAMILIAR, FADE = 0.8, 1.4, 0.6
 MIN_SAMPLES = 150
 MARGIN = 0.98
 RADIUS_RATE = 0.02  # change in log radius for a sample in which every joint is missed
@@ -29,6 +31,8 @@ class Lesson:
     base: Forecast
     corrected: Floats
     published: Floats
+    radii: Floats
+    novelty: Floats
     moving: Floats
     """(P,) from 0 for someone forecast to stand quite still, to 1."""
     doubt: Floats
@@ -44,6 +48,7 @@ class SiteLearner:
         self.radius_scale = np.ones(HORIZON)
         self.recent_errors = np.zeros((len(RECENT), 2))
         """Mean error in metres without and with the correction, each scored before it learned."""
+        self.usual_novelty = 0.0
         self.samples = 0
 
     @property
@@ -51,22 +56,29 @@ class SiteLearner:
         base, corrected = self.recent_errors.T
         return self.samples >= MIN_SAMPLES and bool((corrected < MARGIN * base).all())
 
-    @property
-    def radius_factors(self) -> Floats:
-        """(HORIZON, 1, 1). Only a correction that is winning earns smaller radii than shipped."""
-        return np.maximum(self.radius_scale, 0 if self.correcting else 1)[:, None, None]
-
     def refine(self, base: Forecast, present: Floats, doubt: Floats, trusted: Mask) -> Lesson:
         """`present` is (P, J, 3). Only `trusted` people, seen for a whole window, are corrected."""
         people, joints, _ = present.shape
         moving = np.tanh(norm(base.positions[-1] - present).max(1) / STILL) ** 2
-        amounts = (base.context @ self.ridge.weights) * (moving * trusted)[:, None]
+        # What was learned on the site's usual work says nothing about someone doing anything else.
+        novelty = self.ridge.novelty(base.context)
+        strangeness = novelty - self.usual_novelty
+        familiar = np.clip((UNFAMILIAR - strangeness) / FADE, 0, 1) * trusted
+        amounts = (base.context @ self.ridge.weights) * (moving * familiar)[:, None]
         amounts = amounts.reshape(people, CURVES.shape[1] * joints, 3) @ base.heading.swapaxes(1, 2)
         change = CURVES @ amounts.reshape(people, CURVES.shape[1], joints * 3)
         change = change.reshape(people, HORIZON, joints, 3).swapaxes(0, 1)
         corrected = keep_limbs(self._skeleton, base.positions + change, present)
-        published = corrected if self.correcting else base.positions
-        return Lesson(base, corrected, published, moving, doubt, trusted)
+        # Only a correction in use, on motion that it knows well, earns smaller radii than the
+        # model's own. On other motion they grow by as much as it moved the forecast.
+        published, scale = (
+            corrected if self.correcting else base.positions,
+            self.radius_scale[:, None],
+        )
+        sure = np.clip((UNUSUAL - strangeness) / FADE, 0, 1) * trusted * self.correcting
+        radii = base.radii * np.maximum(scale, 1 + (scale - 1) * sure)[..., None]
+        radii += (1 - sure)[:, None] * norm(published - base.positions)
+        return Lesson(base, corrected, published, radii, novelty, moving, doubt, trusted)
 
     def learn(self, lesson: Lesson, truth: Floats, unbroken: Mask) -> None:
         """`truth` is (HORIZON, P, J, 3), NaN where unseen."""
@@ -85,8 +97,10 @@ class SiteLearner:
             return per_person
 
         base_errors = means(lesson.base.positions)
-        for pair in np.column_stack([base_errors, means(lesson.corrected)]):
+        pairs = np.column_stack([base_errors, means(lesson.corrected)])
+        for pair, novelty in zip(pairs, lesson.novelty[usable].tolist(), strict=True):
             self.samples += 1
+            self.usual_novelty += (novelty - self.usual_novelty) / min(self.samples, RECENT[0, 0])
             self.recent_errors += (pair - self.recent_errors) / np.minimum(self.samples, RECENT)
 
         radii = lesson.base.radii * self.radius_scale[:, None, None]

@@ -25,6 +25,7 @@ def save_learning(path: Path, learner: SiteLearner, forecaster: Forecaster) -> N
             moments=learner.ridge.moments,
             radius_scale=learner.radius_scale,
             recent_errors=learner.recent_errors,
+            usual_novelty=learner.usual_novelty,
             samples=learner.samples,
         )
 
@@ -43,6 +44,7 @@ def load_learning(path: Path, forecaster: Forecaster) -> SiteLearner:
                 saved["recent_errors"],
                 int(saved["samples"]),
             )
+            learner.usual_novelty = float(saved["usual_novelty"])
             if saved["coverage"] == forecaster.coverage:
                 learner.radius_scale[:] = saved["radius_scale"]
         learner.ridge.refit()

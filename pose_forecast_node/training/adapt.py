@@ -22,12 +22,14 @@ from pose_forecast_node.training.config import AS_RECORDED, Mix, Schedule
 from pose_forecast_node.training.export import read_network, write_model
 from pose_forecast_node.training.loop import Trainer
 from pose_forecast_node.training.objective import forecasting
+from pose_forecast_node.training.rehearsal import Rehearsal
 from pose_forecast_node.training.sampler import Sampler
 from pose_forecast_node.training.split import split_clips
 
 HELD_OUT = 0.2
 MAX_HELD_OUT_FRAMES = 30_000  # scoring more would take time and tell nothing new
 CALIBRATION_PAIRS = 1500
+REHEARSAL = 1.0  # weight beside the site's own loss
 MIN_GAIN = 0.01
 # A site has a left and a right, so little is mirrored. The rest keeps it from learning by heart.
 MIX = Mix(
@@ -40,7 +42,7 @@ MIX = Mix(
     stunts=1,
     speeds=(0.88, 0.94, 1.0, 1.06, 1.13),
 )
-SCHEDULE = Schedule(steps=1200, batch=48, rate=1e-3, muon_rate=0, weight_decay=0, sketch_share=0)
+SCHEDULE = Schedule(steps=1000, batch=48, rate=1e-3, muon_rate=0, weight_decay=0, sketch_share=0)
 
 
 class Outcome(NamedTuple):
@@ -60,10 +62,11 @@ class Adaptation:
         self._base, self._seed = Forecaster.load(model, backend="cpu"), seed
         info = self._base.info
         self._network = read_network(model, info)
-        # People at a site do use one hand more than the other.
-        self._network.shape = structs.replace(self._network.shape, both_ways=False)
         clips = load_clips(paths, info.skeleton, settings)
         self._train, self._held = split_clips(clips, info.history + HORIZON, HELD_OUT, seed)
+        self._rehearsal = Rehearsal(self._network, self._train, info, seed)
+        # People at a site do use one hand more than the other.
+        self._network.shape = structs.replace(self._network.shape, both_ways=False)
 
     def run(self, out: Path, device: torch.device, steps: int | None = None) -> Outcome:
         """Writes `out` only if the outcome is better."""
@@ -72,7 +75,12 @@ class Adaptation:
         schedule = structs.replace(SCHEDULE, steps=steps or SCHEDULE.steps)
         trainer = Trainer(self._network, schedule, self._seed, device)
         objective = forecasting(self._network, self._sampler(self._train, mix), schedule)
-        trainer.run(objective, schedule.steps, lambda: "")
+
+        def loss(rng: torch.Generator, progress: float) -> torch.Tensor:
+            remembered = self._rehearsal.loss(self._network, schedule.batch, rng)
+            return objective(rng, progress) + REHEARSAL * remembered
+
+        trainer.run(loss, schedule.steps, lambda: "")
 
         rng = torch.Generator().manual_seed(self._seed)
         # A few held-out takes show few surprises, so the radii must also cover varied copies.
@@ -81,7 +89,7 @@ class Adaptation:
         info = structs.replace(
             self._base.info,
             network=to_builtins(self._network.shape),
-            calibration=calibrate(self._network, conditions),
+            calibration=calibrate(self._network, conditions, shrink=False),
             notes={"adapted_from": self._base.digest, "site_frames": int(frames.sum())},
         )
         with tempfile.TemporaryDirectory() as folder:

@@ -8,10 +8,9 @@ from pose_forecast_node.arrays import Floats
 from pose_forecast_node.forecast.model_info import FPS, STEP_TIMES, Calibration
 from pose_forecast_node.forecast.newcomers import extend_back
 from pose_forecast_node.skeleton.geometry import norm
-from pose_forecast_node.training.objective import Network
+from pose_forecast_node.training.objective import RADIUS_QUANTILE, Network
 
 LEVELS = [0.5, 0.8, 0.9, 0.95, 0.99, 0.999]
-NEWCOMER_LEVEL = 0.99
 NEWCOMER_WINDOWS = 1500
 
 
@@ -27,18 +26,23 @@ def errors_and_radii(network: Network, windows: Tensor) -> tuple[Floats, Floats]
     return np.concatenate(errors), np.concatenate(radii)
 
 
-def calibrate(network: Network, conditions: list[Tensor]) -> Calibration:
-    """Radii that reach each level in every one of `conditions`, each a set of windows."""
+def calibrate(network: Network, conditions: list[Tensor], *, shrink: bool = True) -> Calibration:
+    """Radii that reach each level in every one of `conditions`, each a set of windows.
+
+    Without `shrink`, they are never smaller than those that the network was trained to give.
+    """
     ratios = [np.divide(*errors_and_radii(network, windows)) for windows in conditions]
     scales = np.max([np.quantile(ratio, LEVELS, axis=(0, 2, 3)) for ratio in ratios], axis=0)
-    scale = scales[LEVELS.index(NEWCOMER_LEVEL)][:, None, None]
+    if not shrink:
+        scales /= np.minimum(scales[LEVELS.index(RADIUS_QUANTILE)], 1)
+    scale = scales[LEVELS.index(RADIUS_QUANTILE)][:, None, None]
 
     frames = network.shape.history
     windows = torch.cat([w[:: len(w) // NEWCOMER_WINDOWS + 1] for w in conditions])
     newcomer = []
     for seen in range(1, frames):
         errors, radii = errors_and_radii(network, _as_newcomers(windows, frames, seen))
-        newcomer.append(np.quantile(errors - radii * scale, NEWCOMER_LEVEL, axis=(0, 2, 3)))
+        newcomer.append(np.quantile(errors - radii * scale, RADIUS_QUANTILE, axis=(0, 2, 3)))
     # Never less for someone seen more briefly, nor for a later step.
     added = np.maximum.accumulate(np.array([*newcomer, 0 * STEP_TIMES])[::-1])[::-1]
     added = np.maximum.accumulate(added, axis=1)

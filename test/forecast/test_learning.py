@@ -7,6 +7,7 @@ from pose_forecast_node.evaluation.synthetic import two_people_meeting
 from pose_forecast_node.forecast.learning_file import load_learning, save_learning
 from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.skeleton.geometry import norm
+from support.mocap import arm_exercise
 from support.streams import STANDING, pipeline_with, run
 
 ROUTINE = two_people_meeting(60)
@@ -109,3 +110,13 @@ def test_a_failed_save_leaves_the_old_file(forecaster, learned, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         save_learning(learned, learner, forecaster)
     assert [file.read_bytes() for file in learned.parent.iterdir()] == [before]
+
+
+def test_motion_unlike_the_sites_is_left_to_the_base_model(forecaster, learned):
+    exercise = np.concatenate([arm_exercise("left", 14), arm_exercise("right", 14) + 1], 1)
+    result, base = (
+        run(forecaster, exercise, pipeline=restored(forecaster, learned))[-1],
+        run(forecaster, exercise)[-1],
+    )
+    assert np.allclose(result.positions, base.positions, atol=1e-4)
+    assert (result.radii >= base.radii - 1e-6).all()
