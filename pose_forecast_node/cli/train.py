@@ -1,4 +1,4 @@
-"""Train a model from scratch."""
+"""Train a forecasting model."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -14,8 +14,9 @@ from pose_forecast_node.cli.options import (
 def add_arguments(parser: ArgumentParser) -> None:
     add_recordings(parser, "DATA")
     parser.add_argument("--out", type=Path, required=True, help="folder for checkpoints and model")
-    parser.add_argument("--config", default="default", help="a YAML file, 'default' or 'paper'")
+    parser.add_argument("--config", default="default", help="a YAML file, or a preset's name")
     parser.add_argument("--resume", action="store_true", help="carry on from the last checkpoint")
+    parser.add_argument("--start-from", type=Path, metavar="MODEL", help="begin with its weights")
     add_training_options(parser)
     add_input_options(parser)
 
@@ -29,4 +30,7 @@ def run(arguments: Namespace) -> None:
     check_folder(arguments.out, resume=arguments.resume)
     device = pick_device(arguments.device)
     clips = clips_for(config, arguments.inputs, settings_from(arguments))
-    print(f"Wrote {Run(config, clips, device).complete(arguments.out)}.")
+    training = Run(config, clips, device)
+    if arguments.start_from:
+        training.start_from(arguments.start_from)
+    print(f"Wrote {training.complete(arguments.out)}.")

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 import torch
+from scipy.ndimage import uniform_filter1d
 from scipy.spatial.transform import Rotation
 from torch import Tensor
 
@@ -145,4 +146,12 @@ def _tracker_noise(skeleton: Skeleton, frames: int, rng: np.random.Generator) ->
     )
     jumps = rng.random((count, frames, joints, 1)) < 0.0007 * looseness
     jumps = jumps * rng.normal(0, 0.04, (count, frames, joints, 3))
-    return torch.tensor(noise + jumps.cumsum(1), dtype=torch.float32)
+    # A tracker that is unsure of a limb changes its mind, over a few frames. Most of all for legs.
+    carries = skeleton.limb_carries
+    unsure = (
+        rng.exponential(0.0025, (count, 1, 1, 1)) * (1 + (skeleton.legs @ carries > 0))[:, None]
+    )
+    refits = rng.random((count, frames, carries.shape[1], 1)) < unsure
+    refits = (refits * rng.normal(0, 0.06, (*refits.shape[:3], 3))).cumsum(1)
+    refits = carries @ uniform_filter1d(refits, 3, axis=1, mode="nearest")
+    return torch.tensor(noise + jumps.cumsum(1) + refits, dtype=torch.float32)

@@ -19,6 +19,7 @@ from pose_forecast_node.training.objective import RADIUS_QUANTILE
 from pose_forecast_node.training.sampler import Sampler
 
 MIX = Mix(strangers=0.6, meetings=0, tracked=0.25, stunts=1, speeds=(0.6, 1.0, 1.6, 2.4))
+RADIUS_WEIGHT = 0.04  # the site's own loss presses radii down with only 0.01
 MAX_FRAMES = 20_000
 
 
@@ -43,8 +44,8 @@ class Rehearsal:
         positions, radii, _, _ = network(history)
         strayed = length(positions - expected[0])[..., 0]
         # A radius must hold the original's, wherever the forecast has strayed to.
-        short = expected[1] * self._scale.to(device) + 2 * strayed.detach() - radii
-        return strayed.mean() + torch.maximum(short, -0.1 * short).mean()
+        short = expected[1] * self._scale.to(device) + strayed.detach() - radii
+        return strayed.mean() + RADIUS_WEIGHT * torch.maximum(short, -0.3 * short).mean()
 
     def _unfamiliar(self, count: int, rng: torch.Generator) -> Tensor:
         """People whose limbs are bent, and swing, in ways of their own."""

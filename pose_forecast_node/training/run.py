@@ -12,13 +12,14 @@ from torch import Tensor
 from pose_forecast_node.arrays import Floats
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.files import refuse_existing
+from pose_forecast_node.forecast.forecaster import Forecaster
 from pose_forecast_node.forecast.model_info import HORIZON, ModelInfo
 from pose_forecast_node.recordings.clips import load_clips
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.training.calibrate import calibrate, errors_and_radii
 from pose_forecast_node.training.checkpoint import read_tensors, write_tensors
 from pose_forecast_node.training.config import AS_RECORDED, Mix, TrainConfig
-from pose_forecast_node.training.export import write_model
+from pose_forecast_node.training.export import read_network, write_model
 from pose_forecast_node.training.loop import Trainer
 from pose_forecast_node.training.objective import build_network, forecasting
 from pose_forecast_node.training.sampler import Sampler
@@ -73,6 +74,13 @@ class Run:
         torch.manual_seed(config.seed)
         self._network = build_network(config.skeleton, config.network)
         self._trainer = Trainer(self._network, config.schedule, config.seed, device)
+
+    def start_from(self, model: Path) -> None:
+        info = Forecaster.load(model, backend="cpu").info
+        try:
+            self._network.load_state_dict(read_network(model, info).state_dict())
+        except RuntimeError as error:
+            raise InputError(f"{model} has another network than the config asks for.") from error
 
     def restore(self, folder: Path) -> None:
         saved = _read_checkpoint(folder)

@@ -81,6 +81,24 @@ def test_training_learns_and_a_resumed_run_equals_an_unbroken_one(
     ).read_bytes()
 
 
+def test_a_run_can_start_from_a_model(command, data, tmp_path):
+    train = ["train", data, "--start-from", SHIPPED_MODEL, "--steps", 1, "--out", tmp_path / "run"]
+    assert "another network" in command(*train, "--config", config(tmp_path))[2]
+    assert (
+        command(
+            *train,
+            "--config",
+            config(tmp_path, network={}, schedule={"rate": 1e-9, "muon_rate": 0, "batch": 2}),
+        )[0]
+        == 0
+    )
+    history = two_people_meeting(3)[-10:]
+    ours, shipped = (
+        Forecaster.load(m).predict(history) for m in (tmp_path / "run/model.onnx", None)
+    )
+    assert np.allclose(ours.positions, shipped.positions, atol=1e-4)
+
+
 def test_a_skeleton_and_lengths_of_ones_own(command, tmp_path):
     upper_body = Skeleton(BODY_13.joints[:9], BODY_13.limbs[:4], BODY_13.standing[:9])
     np.savez(tmp_path / "a.npz", *(two_people_meeting(3, seed=seed)[:, :, :9] for seed in (1, 2)))

@@ -1,4 +1,4 @@
-# The recipe of the shipped model. A config of your own needs only the lines that differ.
+# The first run of the shipped model. A config of your own needs only the lines that differ.
 seed: 0
 validation: 0.08  # share of subjects, or of takes, held out
 network:
