@@ -5,6 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
+Floats = NDArray["np.floating[Any]"]  # quoted for NumPy 1.21
+Ints = NDArray["np.integer[Any]"]
 Mask = NDArray[np.bool_]

@@ -41,7 +41,7 @@ def read_cloud(cloud: Message, wanted: tuple[str, ...]) -> Points:
 @lru_cache(maxsize=16)
 def _record(
     fields: tuple[tuple[str, int, int, int], ...], size: int, big_endian: bool
-) -> np.dtype[Any]:
+) -> "np.dtype[Any]":
     order = ">" if big_endian else "<"
     try:
         return np.dtype(
@@ -81,7 +81,7 @@ def write_cloud(
 
 
 @lru_cache(maxsize=16)
-def _fields(factory: Factory, record: np.dtype[Any]) -> list[Message]:
+def _fields(factory: Factory, record: "np.dtype[Any]") -> list[Message]:
     field = factory.type_of("sensor_msgs/msg/PointField")
     return [
         field(name=name, offset=offset, datatype=_CODES[kind.base], count=math.prod(kind.shape))
