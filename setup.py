@@ -52,7 +52,7 @@ setup(
     install_requires=[
         "lz4>=3.1",
         "mcap>=1.1",
-        "msgspec>=0.18",
+        "msgspec>=0.19",
         "numpy>=1.21.6",
         "onnxruntime>=1.16",
         "platformdirs>=2.5",

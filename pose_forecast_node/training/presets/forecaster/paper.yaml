@@ -1,5 +1,5 @@
 # Rahman et al., "Best Practices for 2-Body Pose Forecasting" (CVPR Workshops 2023), as released.
-# In a fixed frame this recipe learns only to hold still; see docs/paper.md.
+# It was made for the paper's hip frame; see docs/paper.md.
 network:
   kind: paper
   history: 10
