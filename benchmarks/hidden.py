@@ -37,6 +37,4 @@ for name, (shown, frames, joints) in CASES.items():
         errors.append(norm(result.positions[:, :people] - window[20:])[..., joints])
         radii.append(result.radii[:, :people][..., joints])
     errors, radii = np.concatenate(errors, 1), np.concatenate(radii, 1)
-    print(
-        f"{name:<26} coverage {np.mean(errors <= radii):.1%}, radius at 1 s {radii[-1].mean():.2f} m"
-    )
+    print(f"{name:<26} coverage {np.mean(errors <= radii):.1%}, at 1 s {radii[-1].mean():.2f} m")

@@ -37,6 +37,4 @@ for seconds in (60, 3600):
             _, status, usage = os.wait4(process.pid, 0)
             speed = seconds / (time.perf_counter() - start)
             assert status == 0
-            print(
-                f"{command[0]}, {seconds} s: {speed:.0f} times real time, {usage.ru_maxrss >> 10} MB"
-            )
+            print(f"{command[0]}, {seconds} s: {speed:.0f}x real time, {usage.ru_maxrss >> 10} MB")
