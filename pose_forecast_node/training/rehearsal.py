@@ -44,7 +44,7 @@ class Rehearsal:
         positions, radii, _, _ = network(history)
         strayed = length(positions - expected[0])[..., 0]
         # A radius must hold the original's, wherever the forecast has strayed to.
-        short = expected[1] * self._scale.to(device) + strayed.detach() - radii
+        short: Tensor = expected[1] * self._scale.to(device) + strayed.detach() - radii
         return strayed.mean() + RADIUS_WEIGHT * torch.maximum(short, -0.3 * short).mean()
 
     def _unfamiliar(self, count: int, rng: torch.Generator) -> Tensor:
@@ -62,4 +62,5 @@ class Rehearsal:
         bent = limbs / length(limbs) + boldness * (
             bend + 0.6 * swing * time + 0.3 * swerve * time**2
         )
-        return history + carries @ (bent / length(bent) * length(limbs) - limbs)
+        moved: Tensor = carries @ (bent / length(bent) * length(limbs) - limbs)
+        return history + moved
