@@ -38,5 +38,5 @@ class StreamingRidge:
 
     def novelty(self, features: Floats) -> Floats:
         """For each row, the logarithm of its leverage: high if it is unlike those fitted."""
-        leverage: Floats = np.square(features @ self._whiten).sum(1)
-        return np.log(leverage + 1e-12)
+        novelty: Floats = np.log(np.square(features @ self._whiten).sum(1) + 1e-12)
+        return novelty

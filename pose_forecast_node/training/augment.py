@@ -151,7 +151,7 @@ def _tracker_noise(skeleton: Skeleton, frames: int, rng: np.random.Generator) ->
     unsure = (
         rng.exponential(0.0025, (count, 1, 1, 1)) * (1 + (skeleton.legs @ carries > 0))[:, None]
     )
-    refits = rng.random((count, frames, carries.shape[1], 1)) < unsure
-    refits = (refits * rng.normal(0, 0.06, (*refits.shape[:3], 3))).cumsum(1)
-    refits = carries @ uniform_filter1d(refits, 3, axis=1, mode="nearest")
+    events = rng.random((count, frames, carries.shape[1], 1)) < unsure
+    shifts = (events * rng.normal(0, 0.06, (*events.shape[:3], 3))).cumsum(1)
+    refits = carries @ uniform_filter1d(shifts, 3, axis=1, mode="nearest")
     return torch.tensor(noise + jumps.cumsum(1) + refits, dtype=torch.float32)

@@ -53,10 +53,8 @@ class Rehearsal:
         vectors, carries = (
             torch.tensor(m) for m in (self._skeleton.limb_vectors, self._skeleton.limb_carries)
         )
-        limbs, time = (
-            vectors @ history,
-            torch.linspace(-1, 1, history.shape[1])[:, None, None, None],
-        )
+        limbs = vectors @ history
+        time = torch.linspace(-1, 1, history.shape[1])[:, None, None, None]
         bend, swing, swerve = torch.randn(3, count, 1, *limbs.shape[2:], generator=rng)
         boldness = 0.7 * torch.rand(count, 1, 2, 1, 1, generator=rng) ** 2
         bent = limbs / length(limbs) + boldness * (
