@@ -5,7 +5,6 @@ import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from msgspec import structs, to_builtins
 
@@ -33,7 +32,7 @@ REHEARSAL = 1.0  # weight beside the site's own loss
 MIN_GAIN = 0.01
 # A site has a left and a right, so little is mirrored. The rest keeps it from learning by heart.
 MIX = Mix(
-    pairs=1,
+    pairs=0,
     meetings=0,
     reshaped=0.6,
     tracked=0.4,
@@ -70,11 +69,9 @@ class Adaptation:
 
     def run(self, out: Path, device: torch.device, steps: int | None = None) -> Outcome:
         """Writes `out` only if the outcome is better."""
-        frames = np.bincount([c.shape[1] for c in self._train], [len(c) for c in self._train], 3)
-        mix = structs.replace(MIX, pairs=frames[2] / frames.sum())
         schedule = structs.replace(SCHEDULE, steps=steps or SCHEDULE.steps)
         trainer = Trainer(self._network, schedule, self._seed, device)
-        objective = forecasting(self._network, self._sampler(self._train, mix), schedule)
+        objective = forecasting(self._network, self._sampler(self._train, MIX), schedule)
 
         def loss(rng: torch.Generator, progress: float) -> torch.Tensor:
             remembered = self._rehearsal.loss(self._network, schedule.batch, rng)
@@ -84,13 +81,13 @@ class Adaptation:
 
         rng = torch.Generator().manual_seed(self._seed)
         # A few held-out takes show few surprises, so the radii must also cover varied copies.
-        mixes = (structs.replace(AS_RECORDED, pairs=mix.pairs), mix)
+        mixes = (AS_RECORDED, MIX)
         conditions = [self._sampler(self._held, m).draw(CALIBRATION_PAIRS, rng) for m in mixes]
         info = structs.replace(
             self._base.info,
             network=to_builtins(self._network.shape),
             calibration=calibrate(self._network, conditions, shrink=False),
-            notes={"adapted_from": self._base.digest, "site_frames": int(frames.sum())},
+            notes={"adapted_from": self._base.digest, "site_frames": sum(map(len, self._train))},
         )
         with tempfile.TemporaryDirectory() as folder:
             candidate = Path(folder, "candidate.onnx")

@@ -46,7 +46,7 @@ class PaperShape(_Shape, frozen=True, tag="paper"):
 class Mix(_Section, frozen=True):
     """What a batch is made of."""
 
-    pairs: Share = 0.05  # real pairs, where there are solo clips too
+    pairs: Share = 0.05  # real pairs, at least: more if they are more of the data
     strangers: Share = 0.25  # solo clips put near each other, to learn to ignore a passer-by
     meetings: Share = 0.2  # solo clips placed so that two people stop face to face
     reshaped: Share = 0.55  # people given other proportions

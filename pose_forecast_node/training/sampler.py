@@ -34,16 +34,19 @@ class Sampler:
         frames = history + HORIZON
         self._skeleton, self._history, self._mix = skeleton, history, mix
         self._centred = centred
+        usable = [clip for clip in clips if len(clip) >= frames]
+        in_pairs = sum(len(clip) for clip in usable if clip.shape[1] == 2)
+        self._pair_share = max(mix.pairs, in_pairs / sum(map(len, usable)))
         self._augmenter = Augmenter(skeleton, history, frames, seed)
         self._pools = {
             people: WindowPool(group, skeleton, frames, mix)
             for people in (1, 2)
-            if (group := [c for c in clips if c.shape[1] == people and len(c) >= frames])
+            if (group := [c for c in usable if c.shape[1] == people])
         }
 
     def draw(self, count: int, rng: torch.Generator) -> Tensor:
         """(count, frames, 2, J, 3)."""
-        real = math.ceil(count * self._mix.pairs) if 1 in self._pools else count
+        real = math.ceil(count * self._pair_share)
         parts = [self._pools[2].draw(real, rng)] if 2 in self._pools else []
         if left := count - sum(map(len, parts)):
             parts.append(self._made_up_pairs(left, rng))
