@@ -92,7 +92,7 @@ class RealSense:
         device = pipeline.start(config).get_device()
         self._open.callback(pipeline.stop)
         self._pipeline, self._last_frame_at = pipeline, time.monotonic()
-        self.name = f"{_info(device, 'name')} {_info(device, 'serial_number')}"
+        self.name = f"{_info(device, 'name')} {_info(device, 'serial_number')}".strip()
         try:
             self._start_accelerometer(device)
         except RuntimeError:

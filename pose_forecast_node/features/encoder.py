@@ -74,7 +74,7 @@ class PoseEncoder:
         return normalize(_array(poses, "poses", 3))
 
     def embed(self, poses: ArrayLike) -> Floats:
-        """(..., 13, 3) to (..., 64). Distances are about the mean gap between joints, in metres."""
+        """(..., 13, 3) to (..., 64). Distances are about a mean gap between joints, in metres."""
         return self.embed_normalized(self.normalize(poses))
 
     def embed_normalized(self, normalised: Floats) -> Floats:

@@ -17,7 +17,7 @@ MEMORY = 1.0  # seconds of recent motion that are matched
 MIN_WATCHED = 0.6  # seconds
 PACE_PENALTY = 0.01  # metres, for each frame that the person is not at the recording's pace
 MIN_PACE = 0.4
-MIN_GAIN = 0.15  # share by which following a task must fit better than any one pose of it
+MIN_GAIN = 0.1  # share by which following a task must fit better than any one pose of it
 
 
 class Progress(NamedTuple):

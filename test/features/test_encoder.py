@@ -72,7 +72,8 @@ def test_batch_axes(encoder, batch):
 
 def test_embedding_distance_follows_pose_distance(encoder):
     poses, embedded = encoder.normalize(MOTION), encoder.embed(MOTION)
-    true, ours = norm(poses[:, None] - poses).mean(2), norm(embedded[:, None] - embedded)
+    true = np.average(norm(poses[:, None] - poses), 2, [1] * 9 + [0.25] * 4)
+    ours = norm(embedded[:, None] - embedded)
     assert np.corrcoef(true.ravel(), ours.ravel())[0, 1] > 0.9
     assert ours.mean() == pytest.approx(true.mean(), rel=0.3)
 

@@ -237,3 +237,25 @@ def test_the_demo_leaves_an_animation(tmp_path):
     assert "error at 1 s" in output
     with Image.open(tmp_path / "a.gif") as animation:
         assert animation.n_frames > 15
+
+
+def test_view_serves_on_loopback_and_subscribes(peer):
+    peer.start()
+    topic = f"{peer.namespace}/pose_forecast/forecast"
+    command = [
+        sys.executable,
+        "-m",
+        "pose_forecast_node",
+        "view",
+        "--topic",
+        topic,
+        "--port",
+        "18431",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as view:
+        try:
+            assert view.stdout.readline().startswith("Open http://127.0.0.1:")
+            peer.until(lambda: peer.node.count_subscribers(topic) == 2)
+        finally:
+            view.terminate()
+    assert view.returncode == 0

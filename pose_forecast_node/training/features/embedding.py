@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from pose_forecast_node.features.encoder import DIMENSIONS
 from pose_forecast_node.features.normalization import normalize
+from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.training.config import EncoderConfig
 from pose_forecast_node.training.features.bodies import Bodies
 from pose_forecast_node.training.network import DenseBlock
@@ -15,6 +16,9 @@ POSITIVE = 0.2
 EASY, HARD = (0.8, 1.0), (0.5, 0.75)
 MARGIN = 0.3  # of that largest distance
 MAX_NOISE = 0.03
+# Legs swing furthest, say least about a task, and are what trackers most often get wrong.
+LEG_WEIGHT = 0.25
+MAX_BEND = 0.12  # metres by which limbs are displaced, to cover poses that no actor took
 
 
 class Embedding(nn.Module):
@@ -35,6 +39,9 @@ def embedding_loss(
     """Two noisy bodies perform each stretch, and their frames are compared all against all."""
     device = network.first.weight.device
     motion = bodies.as_captured(config.schedule.batch, rng, FRAMES, EVERY)
+    bend = torch.randn(len(motion), 1, len(BODY_13.limbs), 3, generator=rng)
+    bend *= MAX_BEND * torch.rand(len(motion), 1, 1, 1, generator=rng)
+    motion = motion + torch.tensor(BODY_13.limb_carries) @ bend
 
     def normalised(poses: Tensor) -> Tensor:
         return torch.tensor(normalize(poses.numpy()), device=device).float().nan_to_num()
@@ -68,5 +75,6 @@ def embedding_loss(
 
 
 def _pose_distances(a: Tensor, b: Tensor) -> Tensor:
-    """Mean joint distance (stretches, frames, frames)."""
-    return torch.cdist(a.transpose(1, 2), b.transpose(1, 2)).mean(1)
+    """Weighted mean joint distance (stretches, frames, frames)."""
+    weights = a.new_tensor(1 - (1 - LEG_WEIGHT) * BODY_13.legs)[:, None, None]
+    return (torch.cdist(a.transpose(1, 2), b.transpose(1, 2)) * weights).sum(1) / weights.sum()
