@@ -8,7 +8,7 @@ from pose_forecast_node.arrays import Floats
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.frames.placement import Placer
 from pose_forecast_node.frames.up import UpFinder
-from pose_forecast_node.observation import Observation
+from pose_forecast_node.observation import NANOSECONDS, Observation
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.anatomy import Anatomy
 from pose_forecast_node.skeleton.body import Skeleton
@@ -46,13 +46,14 @@ class Perception:
         self._tracker = Tracker(self._anatomy, frames, fps, settings.max_hidden)
         self._clock = StreamClock()
         self._stretch = 0
+        self._refused: tuple[int, str] | None = None
         self._frame: str | None = None
         self._voted_at = -np.inf
 
     def observe(self, observation: Observation, received_ns: int) -> Scene:
         """Raises InputError, with the reason, for a frame that must not be answered."""
         tick = self._clock.read(observation.stamp_ns, received_ns)
-        frame, poses = self.placer.place(observation, tick.stamp_ns)
+        frame, poses = self._place(observation, tick.stamp_ns)
         poses = self._anatomy.without_impossible(poses)
         if frame != self._frame:
             self._frame, self.up = frame, UpFinder(self._skeleton, frame)
@@ -87,6 +88,20 @@ class Perception:
             )
         unplaced = len(poses) - len(usable)
         return Scene(tick.stamp_ns, frame, self._stretch, tick.seconds, tracks, level, unplaced)
+
+    def _place(self, observation: Observation, stamp_ns: int) -> tuple[str, Floats]:
+        """People who could not be placed are not tracked, so an empty frame must not clear them."""
+        if self._refused and not len(observation.poses):
+            refused_ns, reason = self._refused
+            if abs(stamp_ns - refused_ns) <= self._settings.max_hidden * NANOSECONDS:
+                raise InputError(reason)
+        try:
+            placed = self.placer.place(observation, stamp_ns)
+        except InputError as error:
+            self._refused = stamp_ns, str(error)
+            raise
+        self._refused = None
+        return placed
 
     def notes(self) -> list[str]:
         """What is being corrected, or cannot be, that the user had better fix at the source."""

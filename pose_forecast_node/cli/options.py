@@ -34,6 +34,12 @@ def count(text: str) -> int:
     return math.ceil(positive(text))
 
 
+def seed(text: str) -> int:
+    if not 0 <= (value := int(text)) < 2**32:
+        raise ArgumentTypeError(f"must be from 0 to {2**32 - 1}, not {text}")
+    return value
+
+
 def add_recordings(parser: ArgumentParser, metavar: str) -> None:
     about = f"{RECORDING}, or a folder of them"
     parser.add_argument("inputs", nargs="+", type=Path, metavar=metavar, help=about)
@@ -67,7 +73,7 @@ def add_feature_options(parser: ArgumentParser) -> None:
 
 def add_training_options(parser: ArgumentParser) -> None:
     parser.add_argument("--steps", type=count, help="training steps, in place of the default")
-    parser.add_argument("--seed", type=int, help="in place of the default")
+    parser.add_argument("--seed", type=seed, help="in place of the default")
     parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
 
 

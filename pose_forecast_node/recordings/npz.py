@@ -45,7 +45,7 @@ def _in_metres(clip: Floats, skeleton: Skeleton, origin: str) -> Floats:
             f"{origin} is {clip.dtype}. Save float metres, or int16 millimetre steps."
         )
     # A step is a small part of the body; a position saved as int16 is not.
-    if len(clip) > 1 and np.median(np.ptp(clip[1:].astype(int), axis=2).max(-1, initial=0)) > 500:
+    if clip[1:].size and np.median(np.ptp(clip[1:].astype(int), axis=2).max(-1, initial=0)) > 500:
         raise RecordingError(
             f"{origin} is int16 but holds positions, not steps. Save float metres."
         )

@@ -56,6 +56,14 @@ def test_a_fixed_frame_that_tf_does_not_reach_is_an_error(forecaster):
         run(forecaster, SCENE, frame="camera", fixed_frame="odom")
 
 
+def test_a_dropout_among_frames_that_cannot_be_placed_is_not_nobody(forecaster):
+    pipeline, nobody = pipeline_with(forecaster, fixed_frame="odom"), SCENE[0, :0]
+    for frame, poses in enumerate([SCENE[0], nobody]):
+        with pytest.raises(InputError, match="does not connect"):
+            pipeline.step(Observation(stamp(frame), "camera", poses))
+    assert not len(pipeline.step(Observation(stamp(20), "camera", nobody)).person_ids)
+
+
 def test_a_looping_bag_does_not_leave_tf_in_the_future():
     tree = TransformTree()
     for frame, x in [*((frame, 5.0) for frame in range(50)), (0, 1.0), (1, 2.0)]:
