@@ -23,6 +23,7 @@ from pose_forecast_node.skeleton.body import BODY_13
 
 PLACES, REACH, HEIGHTS = 12, np.array([0, 0, 0.3, 0.6]), np.array([0.4, 0.8, 1.0, 1.0])
 DEFAULTS = Settings()
+COVERAGES = (DEFAULTS.coverage, 0.9, 0.8)
 
 
 def robots(clip, rng):
@@ -49,8 +50,9 @@ for path in map(Path, sys.argv[1:]):
     rng, found = np.random.default_rng(0), {}
     clips = [clip for _, clip in read_npz(path, BODY_13)]
     places = [robots(clip, rng) for clip in clips]
-    pipeline = Pipeline()  # as the node runs by default: it learns as it goes
-    for outcome in list(outcomes(map(pipeline.step, clip_observations(clips))))[::3]:
+    # As the node runs: it learns as it goes.
+    runs = (map(Pipeline(Settings(coverage=c)).step, clip_observations(clips)) for c in COVERAGES)
+    for outcome, *looser in list(zip(*map(outcomes, runs), strict=True))[::3]:
         result, window = outcome.item, outcome.item.scene.tracks.window
         if np.isnan(outcome.truth).any():
             continue
@@ -59,8 +61,9 @@ for path in map(Path, sys.argv[1:]):
             "present pose only": (hold_still(window), 0),
             "1.6 m/s assumption": (hold_still(window), 1.6 * STEP_TIMES[:, None, None]),
             "Kalman filter": (kalman(window), 0),
-            "ours": (result.positions, result.radii),
         }
+        for coverage, ours in zip(COVERAGES, (outcome, *looser), strict=True):
+            policies[f"ours, coverage {coverage}"] = ours.item.positions, ours.item.radii
         for name, (future, doubt) in policies.items():
             found.setdefault(name, []).append(
                 breaches(window[-1], future, doubt, places[result.scene.stretch - 1])
