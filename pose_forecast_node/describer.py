@@ -11,8 +11,6 @@ from pose_forecast_node.perception import Scene
 from pose_forecast_node.skeleton.body import BODY_13, Skeleton
 from pose_forecast_node.skeleton.layouts import Layout
 
-HIDDEN = 0.2  # metres of doubt about every joint, at which a pose is our guess and not theirs
-
 
 @dataclass(frozen=True)
 class Features:
@@ -45,7 +43,7 @@ class Describer:
             self.matcher.forget()
         present = scene.tracks.window[-1]
         poses = self.encoder.normalize(self._layout.pick(present))
-        poses[scene.tracks.doubt.min(1) > HIDDEN] = np.nan
+        poses[~scene.tracks.in_view] = np.nan
         people = scene.tracks.ids, self._pelvis @ present
         return self.of_poses(scene.stamp_ns, scene.frame_id, scene.seconds, *people, poses)
 

@@ -6,10 +6,9 @@ from scipy.spatial.transform import Rotation
 from pose_forecast_node.arrays import Floats
 from pose_forecast_node.camera.settings import CameraSettings
 from pose_forecast_node.frames.transforms import Link
-from pose_forecast_node.skeleton.geometry import level_rotation, norm
+from pose_forecast_node.skeleton.geometry import OPTICAL_AXES, level_rotation, norm
 
 MOVED = np.cos(np.radians(2))
-_OPTICAL_AXES = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])  # as columns, in camera_link
 
 
 class Mounting:
@@ -23,7 +22,7 @@ class Mounting:
         """Takes the accelerometer's reading. True if that has changed the level frame."""
         if up is None:
             return False
-        up = _OPTICAL_AXES @ up / norm(up)
+        up = OPTICAL_AXES @ up / norm(up)
         if changed := self._level is None or up @ self._level[:, 2] < MOVED:
             self._level = level_rotation(up)
         return bool(changed)
@@ -37,10 +36,10 @@ class Mounting:
     @property
     def from_optical(self) -> Floats:
         """(3, 3): `points @ from_optical` is in `frame`."""
-        return np.eye(3) if self._level is None else _OPTICAL_AXES.T @ self._level
+        return np.eye(3) if self._level is None else OPTICAL_AXES.T @ self._level
 
     def links(self) -> list[Link]:
-        axes = {self._settings.optical_frame: _OPTICAL_AXES}
+        axes = {self._settings.optical_frame: OPTICAL_AXES}
         if self._level is not None:
             axes[self.frame] = self._level
         parent = f"{self._settings.camera_name}_link"

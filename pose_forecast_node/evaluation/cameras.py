@@ -4,9 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from pose_forecast_node.arrays import Floats
-
-# Camera axes (right, down, ahead) as columns, for one that looks along +x.
-_OPTICAL = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
+from pose_forecast_node.skeleton.geometry import OPTICAL_AXES
 
 
 def in_camera(motion: Floats, rng: np.random.Generator, azimuth: Floats | None = None) -> Floats:
@@ -14,7 +12,7 @@ def in_camera(motion: Floats, rng: np.random.Generator, azimuth: Floats | None =
     count = len(motion)
     azimuth = rng.uniform(0, 360, count) if azimuth is None else azimuth
     angles = np.column_stack([azimuth, rng.uniform(-10, 40, count), rng.normal(0, 4, count)])
-    turn = Rotation.from_euler("ZYX", angles, degrees=True).as_matrix() @ _OPTICAL
+    turn = Rotation.from_euler("ZYX", angles, degrees=True).as_matrix() @ OPTICAL_AXES
     aside = np.column_stack(
         [rng.uniform(-0.4, 0.4, count), rng.uniform(-0.2, 0.2, count), np.ones(count)]
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats, Mask
+from pose_forecast_node.arrays import Floats
 from pose_forecast_node.errors import RecordingError
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.forecast.pairing import pair_by_nearness
@@ -22,7 +22,6 @@ from pose_forecast_node.skeleton.geometry import norm, resample
 log = logging.getLogger(__name__)
 
 _SUFFIXES = (".npz", ".bvh", ".mcap", ".db3", ".bag")
-MAX_GUESSED = 0.2  # metres of doubt about a whole person, beyond which a clip ends
 MAX_PIECE = 100  # seconds; people in a group are paired afresh at least this often
 
 
@@ -101,18 +100,15 @@ def _read(path: Path, skeleton: Skeleton, settings: Settings) -> dict[str, Float
 def _tracked_clips(scenes: Iterable[Scene]) -> Iterator[Floats]:
     """Stretches in which the same people are followed without a break."""
 
-    def in_view(scene: Scene) -> Mask:
-        return np.asarray(scene.tracks.doubt.min(1) < MAX_GUESSED)
-
     def cast(scene: Scene) -> object:
         ids, since = scene.tracks.ids, (scene.seconds - scene.tracks.ages).round(4)
-        people = np.column_stack([ids, since])[in_view(scene)]
+        people = np.column_stack([ids, since])[scene.tracks.in_view]
         return scene.stretch, scene.seconds // MAX_PIECE, people.tolist()
 
     for _, group in itertools.groupby(scenes, cast):
         stretch = list(group)
         times = np.array([scene.seconds for scene in stretch])
-        poses = np.array([scene.tracks.window[-1, in_view(scene)] for scene in stretch])
+        poses = np.array([scene.tracks.window[-1, scene.tracks.in_view] for scene in stretch])
         if poses.size:
             wanted = np.arange(times[0], times[-1] + 1e-9, 1 / FPS)
             yield stretch[-1].upright(resample(wanted, times, poses))

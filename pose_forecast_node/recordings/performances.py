@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from pose_forecast_node.arrays import Floats
-from pose_forecast_node.describer import HIDDEN, Describer
+from pose_forecast_node.describer import Describer
 from pose_forecast_node.errors import InputError, RecordingError
 from pose_forecast_node.features.encoder import PoseEncoder
 from pose_forecast_node.features.performance import Performance
@@ -91,10 +91,10 @@ def _motions(path: Path, settings: Settings) -> Iterator[Motion]:
     for received_ns, scene in answered(stream, perception.observe, path):
         start = received_ns if start is None else start
         tracks = scene.tracks
-        for person, pose, doubt in zip(
-            tracks.ids.tolist(), tracks.window[-1], tracks.doubt, strict=True
+        for person, pose, in_view in zip(
+            tracks.ids.tolist(), tracks.window[-1], tracks.in_view, strict=True
         ):
-            if doubt.min() <= HIDDEN:
+            if in_view:
                 seen.setdefault(person, []).append(
                     ((received_ns - start) / NANOSECONDS, pose.astype("f4"))
                 )

@@ -5,6 +5,8 @@ import numpy as np
 from pose_forecast_node.arrays import Floats
 from pose_forecast_node.skeleton.body import Skeleton
 
+# An optical frame's right, down and ahead, as columns, in a frame with x ahead and z up.
+OPTICAL_AXES = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 LIMB_SLACK = 0.04  # how far a forecast limb may differ from its observed length
 
 

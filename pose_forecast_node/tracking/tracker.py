@@ -16,6 +16,7 @@ from pose_forecast_node.tracking.mending import flipped_joints, shared_error, sp
 MAX_TRACKS = 2 * MAX_PEOPLE
 NEVER = -1e9  # when a joint that has never been seen was last seen
 RELAX_AFTER = 0.25  # seconds unseen, after which a joint eases into the rest pose
+MAX_GUESSED = 0.2  # metres of doubt about every joint, beyond which a person is not in view
 MAX_FLIPPED = 0.5  # seconds; if a flip lasts longer, it was we who had it the wrong way round
 SLOWEST_STEP = 0.21  # seconds between frames of the slowest tracker trained for
 WALK_SPEED, REACH_SPEED = 1.6, 2.0  # m/s at which doubt about a hidden person or joint grows
@@ -34,6 +35,11 @@ class Tracks:
     """(P,) seconds of unbroken history."""
     doubt: Floats
     """(P, J) metres by which filled-in joints may be wrong."""
+
+    @property
+    def in_view(self) -> Mask:
+        """(P,): False for someone hidden so long that their pose is our guess and not theirs."""
+        return np.asarray(self.doubt.min(1) <= MAX_GUESSED)
 
 
 class Tracker:
