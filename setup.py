@@ -50,6 +50,7 @@ setup(
         (f"lib/{NAME}", glob("scripts/pose_*")),
     ],
     install_requires=[
+        "joblib>=1.3",
         "lz4>=3.1",
         "mcap>=1.1",
         "msgspec>=0.19",

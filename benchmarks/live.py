@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from pose_forecast_node.evaluation.timing import peak_memory_mb
 from pose_forecast_node.messages import forecast_cloud
 from pose_forecast_node.messages.cloud import CLOUD
 from pose_forecast_node.pipeline import Pipeline
 from pose_forecast_node.recordings.stream import run_recording
 from pose_forecast_node.ros import environment as ros
-from pose_forecast_node.ros.trial import node_process, peak_memory_mb
+from pose_forecast_node.ros.trial import node_process
 
 ros.stay_on_loopback()
 live = []

@@ -10,13 +10,13 @@ class Drops:
         self.counts: Counter[str] = Counter()
         self.latest = ""
 
-    def add(self, reason: object) -> bool:
+    def add(self, reason: object, count: int = 1) -> bool:
         """True the first time that a reason is given."""
         self.latest = text = str(reason)[:400]
         if text not in self.counts and len(self.counts) >= MAX_REASONS:
             text = "Other reasons."  # reasons quote frame names, of which there is no end
-        self.counts[text] += 1
-        return self.counts[text] == 1
+        self.counts[text] += count
+        return self.counts[text] == count
 
     def lines(self) -> list[str]:
         return [f"{count} dropped: {reason}" for reason, count in self.counts.most_common()]

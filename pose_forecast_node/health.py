@@ -43,10 +43,10 @@ class Health:
         self._answered.append((now, latency))
         self._last = result
 
-    def dropped(self, now: float, reason: object) -> bool:
+    def dropped(self, now: float, reason: object, count: int = 1) -> bool:
         """True if this reason is new."""
-        self._dropped.append(now)
-        return self.drops.add(reason)
+        self._dropped.extend([now] * count)
+        return self.drops.add(reason, count)
 
     def report(self, now: float, input_problem: str) -> Report:
         pipeline, learner = self._pipeline, self._pipeline.learner

@@ -1,5 +1,7 @@
 """People in, forecasts out. The node and every command drive this one object."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,7 +9,7 @@ import numpy as np
 
 from pose_forecast_node.arrays import Floats, Ints
 from pose_forecast_node.errors import InputError, ModelError
-from pose_forecast_node.forecast.forecaster import Forecaster
+from pose_forecast_node.forecast.forecaster import Forecast, Forecaster
 from pose_forecast_node.forecast.learner import Lesson, SiteLearner
 from pose_forecast_node.forecast.learning_file import load_learning
 from pose_forecast_node.forecast.model_info import FPS
@@ -52,6 +54,8 @@ class Pipeline:
             )
         self.perception = Perception(info.skeleton, info.history, FPS, settings)
         self.transforms = self.perception.placer.transforms
+        self._understudy = Perception(info.skeleton, info.history, FPS, settings)
+        self._understudy.placer.transforms = self.transforms
         self.learning_path = (
             Path(settings.learning_file).expanduser()
             if settings.learn and settings.learning_file
@@ -72,30 +76,48 @@ class Pipeline:
 
         `received_ns` is when the frame arrived, which stands in for a stamp of zero.
         """
-        self.learn()
         received_ns = observation.stamp_ns if received_ns is None else received_ns
-        scene = self.perception.observe(observation, received_ns)
-        tracks = scene.tracks
-        window, widening = scene.upright(tracks.window), tracks.doubt
-        if (tracks.ages < self._settled_age).any():
-            window = extend_back(window, tracks.ages)
-            frames_seen = interpolation_weights(
-                tracks.ages * FPS, np.arange(len(window), dtype=float)
-            )
-            widening = widening + (frames_seen @ self._newcomer).T[..., None]
+        return self.forecast(self.perception.observe(observation, received_ns))
 
-        forecast = self.forecaster.predict(window)
-        positions, radii = forecast.positions, forecast.radii
+    def forecast(self, scene: Scene, base: Forecast | None = None) -> Result:
+        """The second half of `step`. `base` is the scene's share of `predict_together`."""
+        self.learn()
+        result, lesson = self._forecast(scene, base)
+        self._unlearnt = None if lesson is None else (scene, lesson)
+        return result
+
+    def predict_together(self, scenes: Sequence[Scene]) -> list[Forecast]:
+        """The network's part for scenes with equally many people, which is cheaper in one go."""
+        batch = self.forecaster.predict([self._window(scene) for scene in scenes])
+        parts = batch.positions, batch.radii, batch.context, batch.heading
+        return [Forecast(*one) for one in zip(*parts, strict=True)]
+
+    def rehearse(self, observation: Observation, received_ns: int) -> Result:
+        """Does the work of `step`, and changes nothing that a later one depends on."""
+        return self._forecast(self._understudy.observe(observation, received_ns), None)[0]
+
+    def _window(self, scene: Scene) -> Floats:
+        window, ages = scene.upright(scene.tracks.window), scene.tracks.ages
+        return window if (ages >= self._settled_age).all() else extend_back(window, ages)
+
+    def _forecast(self, scene: Scene, base: Forecast | None) -> tuple[Result, Lesson | None]:
+        base = base or self.forecaster.predict(self._window(scene))
+        tracks, positions, radii, lesson = scene.tracks, base.positions, base.radii, None
+        settled = tracks.ages >= self._settled_age
         if self.settings.learn:
-            trusted = tracks.ages >= self._settled_age
-            lesson = self.learner.refine(forecast, window[-1], tracks.doubt, trusted)
+            present = scene.upright(tracks.window[-1])
+            lesson = self.learner.refine(base, present, tracks.doubt, settled)
             positions, radii = lesson.published, lesson.radii
-            self._unlearnt = scene, lesson
+        radii = radii + tracks.doubt
+        if not settled.all():
+            frames = np.arange(len(tracks.window), dtype=float)
+            seen = interpolation_weights(tracks.ages * FPS, frames)
+            radii += (seen @ self._newcomer).T[..., None]
         if scene.level is not None:
             positions = positions @ scene.level.T
-        if not (np.isfinite(positions).all() and np.isfinite(radii).all()):
+        if not math.isfinite(positions.sum() + radii.sum()):
             raise InputError("The model gave a forecast that is not finite. Try the cpu backend.")
-        return Result(scene, positions, radii + widening)
+        return Result(scene, positions, radii), lesson
 
     def learn(self) -> None:
         """Learns from the last step. The next does so itself; call it sooner to use idle time."""

@@ -15,6 +15,7 @@ def about(description: str, **limits: Any) -> Meta:
     return Meta(description=description, **limits)
 
 
+DEFAULT_TOPIC = "skeletons"
 S = TypeVar("S", bound=Struct)
 BackendName = Annotated[str, about("auto, tensorrt or cpu.", pattern="^(auto|tensorrt|cpu)$")]
 PoseModel = Annotated[
@@ -25,7 +26,7 @@ PoseModel = Annotated[
 class Settings(Struct, frozen=True, kw_only=True):
     input_topic: Annotated[
         str, about("Topic of skeletons. Its type is found from its publisher.", min_length=1)
-    ] = "skeletons"
+    ] = DEFAULT_TOPIC
     layout: Annotated[
         str,
         about("Joint order of a PointCloud2 or PoseArray: a layout's name or a YAML file."),
@@ -96,9 +97,17 @@ class Settings(Struct, frozen=True, kw_only=True):
     input_timeout: Annotated[
         float, about("Seconds without a forecast before diagnostics report an error.", gt=0, le=60)
     ] = 0.5
+    warm_up: Annotated[
+        bool, about("Rehearse just before each frame is due: less latency, for some more CPU time.")
+    ] = True
     autostart: Annotated[
         bool, about("Configure and activate at once. False: wait for a lifecycle manager.")
     ] = True
+
+    @property
+    def topic_is_named(self) -> bool:
+        """If not, any one topic that looks like skeletons will do."""
+        return self.input_topic != DEFAULT_TOPIC
 
 
 def describe_settings(kind: type[Struct]) -> dict[str, str]:

@@ -1,60 +1,70 @@
-"""Time forecasts on one core, beside the paper's network in eager torch."""
+"""Time the API, the node, the commands and the GPU, beside the paper's network in eager torch."""
 
 import json
 import logging
-import os
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 
-from pose_forecast_node.cli.options import RECORDING, add_pipeline_options, positive, settings_from
+from pose_forecast_node.cli.options import (
+    RECORDING,
+    add_pipeline_options,
+    as_options,
+    positive,
+    settings_from,
+)
 
 log = logging.getLogger(__name__)
+PARTS = ("api", "node", "commands", "gpu")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "input", nargs="?", type=Path, metavar="INPUT", help=f"also time {RECORDING}, end to end"
+        "input", nargs="?", type=Path, metavar="INPUT", help=f"also evaluate {RECORDING}"
     )
-    parser.add_argument("--seconds", type=positive, default=2.0, help="per row (default: 2)")
-    parser.add_argument("--node", action="store_true", help="also time the node, over DDS")
+    parser.add_argument("--only", action="append", choices=PARTS, help="may be repeated")
+    parser.add_argument(
+        "--seconds", type=positive, default=2.0, help="per row; ten times it for the node (2)"
+    )
+    parser.add_argument(
+        "--bag-minutes", type=positive, default=2.0, help="length of the bags to time (2)"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     add_pipeline_options(parser)
 
 
 def run(arguments: Namespace) -> None:
-    from pose_forecast_node.evaluation import benchmark
-    from pose_forecast_node.evaluation.timing import Timing, time_each
-    from pose_forecast_node.pipeline import Pipeline, load_forecaster
+    from pose_forecast_node.bench import api, commands, gpu
+    from pose_forecast_node.bench.table import Table
+    from pose_forecast_node.errors import InputError, PoseForecastError
+    from pose_forecast_node.pipeline import load_forecaster
 
-    settings = settings_from(arguments)
+    if arguments.input and not arguments.input.exists():
+        raise InputError(f"There is no {arguments.input}. Check the path.")
+    settings, seconds = settings_from(arguments), arguments.seconds
     forecaster = load_forecaster(settings)
-    jobs = benchmark.forecast_jobs(forecaster, settings)
-    try:
-        from pose_forecast_node.training.paper_timing import paper_job
-    except ModuleNotFoundError:
-        log.warning("Without torch, the paper's network is left out. It is in the 'train' extra.")
-    else:
-        jobs = {benchmark.PAPER: paper_job(), **jobs}
+    table = Table(forecaster.backend)
 
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(cores)})
-    try:
-        timings, extra = time_each(jobs, arguments.seconds), {}
-        if arguments.input:
-            pipeline = Pipeline(settings, forecaster)
-            timings["recording, per frame"], speed = benchmark.time_recording(
-                arguments.input, pipeline
-            )
-            extra["recording_times_real_time"] = speed
-    finally:
-        os.sched_setaffinity(0, cores)
-    if arguments.node:
-        from pose_forecast_node.ros.trial import run_trial
+    def node() -> None:
+        from pose_forecast_node.bench.node import measure  # needs ROS
 
-        overrides = {"backend": settings.backend, "model": settings.model, "learn": settings.learn}
-        flags = [a for k, v in overrides.items() for a in ("-p", f"{k}:={json.dumps(v)}")]
-        trial = run_trial(benchmark.scene_for(forecaster, 2, 10 * arguments.seconds), flags)
-        timings["node, topic to topic, 2 people"] = Timing.of(trial.latencies)
-        extra["node_peak_memory_mb"] = round(trial.peak_memory_mb)
-    report = benchmark.report(forecaster, timings, extra)
-    print(json.dumps(report, indent=2) if arguments.json else benchmark.format_report(report))
+        measure(table, forecaster, settings, seconds)
+
+    parts: dict[str, Callable[[], None]] = {
+        "api": lambda: api.measure(table, forecaster, settings, seconds),
+        "node": node,
+        "commands": lambda: commands.measure(
+            table, forecaster, as_options(arguments), arguments.bag_minutes, arguments.input
+        ),
+        "gpu": lambda: gpu.measure(table, forecaster.model, forecaster.info, seconds),
+    }
+    for name in (part for part in PARTS if part in (arguments.only or PARTS)):
+        log.info("Timing: %s.", name)
+        try:
+            parts[name]()
+        except PoseForecastError as error:
+            if arguments.only:
+                raise
+            table.left_out[name] = str(error)
+    print(json.dumps(asdict(table), indent=2) if arguments.json else table.text())

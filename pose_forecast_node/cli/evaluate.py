@@ -46,8 +46,7 @@ def run(arguments: Namespace) -> int:
     evaluation = Evaluation(
         settings_from(arguments), arguments.compare, detailed=bool(arguments.report)
     )
-    for path in arguments.inputs:
-        evaluation.add(path, stream=arguments.stream)
+    evaluation.add(arguments.inputs, stream=arguments.stream)
     summary, *others = (summaries := evaluation.summaries()).values()
     summary = summary | {"compared": others[0]} if others else summary
     if arguments.csv:

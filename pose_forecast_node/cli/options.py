@@ -81,6 +81,13 @@ def given(arguments: Namespace, *names: str) -> dict[str, object]:
     return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
 
 
+def as_options(arguments: Namespace) -> list[str]:
+    """The pipeline options that were given, to pass on to another command."""
+    names = ("params_file", "pose_model", "layout", "fixed_frame", "model", "backend", "coverage")
+    options = [f"--{k.replace('_', '-')}={v}" for k, v in given(arguments, *names).items()]
+    return options + ["--no-learn"] * (arguments.learn is False)
+
+
 def settings_from(arguments: Namespace) -> "Settings":
     from pose_forecast_node.settings import Settings, parse_settings, read_settings
 

@@ -19,7 +19,7 @@ def run(arguments: Namespace) -> None:
     from pose_forecast_node.forecast.forecaster import skeleton_of
     from pose_forecast_node.messages.cloud import CLOUD
     from pose_forecast_node.ros import environment as ros
-    from pose_forecast_node.ros.inputs import NEWEST, check_topic_name, subscribe_safely
+    from pose_forecast_node.ros.subscriptions import NEWEST, check_topic_name, subscribe_safely
 
     check_topic_name("--topic", arguments.topic)
     stop, skeleton = ros.stop_on_signals(), skeleton_of(arguments.model)

@@ -1,5 +1,6 @@
 """A scorecard that also keeps what the report shows."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,10 @@ class _Sums:
     def add(self, name: str, values: Floats, axes: tuple[int, ...]) -> None:
         part = np.array([np.nansum(values, axes), (~np.isnan(values)).sum(axes)], float)
         self._sums[name] = self._sums.get(name, 0) + part
+
+    def merge(self, other: "_Sums", rename: Callable[[str], str] = str) -> None:
+        for name, part in other._sums.items():
+            self._sums[rename(name)] = self._sums.get(rename(name), 0) + part
 
     def means(self) -> dict[str, Floats]:
         return {
@@ -58,11 +63,21 @@ class Details(Scorecard):
 
         last = np.stack([errors[-1], *(distances[-1] for distances in rivals.values())])
         for person in dict.fromkeys(scored.people.tolist()):
-            if len(self._people) < MAX_PEOPLE:
-                self._people.add(person)
-            row = person if person in self._people else "all later people"
-            self.by_person.add(row, last[:, scored.people == person], (1, 2))
+            self.by_person.add(self._row_of(person), last[:, scored.people == person], (1, 2))
         self._keep_worst(scored, np.nansum(errors[-1], 1) / np.maximum((errors[-1] >= 0).sum(1), 1))
+
+    def merge(self, other: "Details") -> None:
+        super().merge(other)
+        self.by_step.merge(other.by_step)
+        self.by_joint.merge(other.by_joint)
+        self.by_level.merge(other.by_level)
+        self.by_person.merge(other.by_person, self._row_of)
+        self.worst = sorted(self.worst + other.worst, key=lambda m: -m["error"])[:WORST]
+
+    def _row_of(self, person: str) -> str:
+        if len(self._people) < MAX_PEOPLE:
+            self._people.add(person)
+        return person if person in self._people else "all later people"
 
     def _keep_worst(self, scored: Scored, errors: Floats) -> None:
         for index in np.argsort(-errors):

@@ -1,5 +1,7 @@
 """One or two models, scored on the same recordings."""
 
+from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ from pose_forecast_node.errors import ModelError, RecordingError
 from pose_forecast_node.evaluation.details import Details
 from pose_forecast_node.evaluation.scorecard import Scorecard
 from pose_forecast_node.evaluation.scoring import Conditions, score_recording
+from pose_forecast_node.forecast.forecaster import Forecaster
 from pose_forecast_node.pipeline import load_forecaster
 from pose_forecast_node.settings import Settings
 
@@ -22,21 +25,55 @@ class Evaluation:
         self._forecasters = {label: load_forecaster(s) for label, s in self.settings.items()}
         if len({(f.skeleton.joints, f.info.history) for f in self._forecasters.values()}) > 1:
             raise ModelError("Only models with the same joints and history length can be compared.")
-        self.cards = {
-            k: Details(k, f) if detailed else Scorecard() for k, f in self._forecasters.items()
-        }
+        self._detailed = detailed
+        self.cards = {label: self._new_card(label) for label in self.settings}
         self.inputs: list[Conditions] = []
 
-    def add(self, path: Path, *, stream: bool) -> None:
-        for label, card in self.cards.items():
-            before, forecaster = card.forecasts, self._forecasters[label]
-            conditions = score_recording(
-                card, path, forecaster, self.settings[label], stream=stream
+    def add(self, paths: Sequence[Path], *, stream: bool) -> None:
+        """Recordings do not depend on each other, so each takes a core of its own."""
+        jobs = [(path, label) for path in paths for label in self.cards]
+        if len(jobs) == 1:
+            ((path, label),) = jobs
+            card, forecaster = self._new_card(label), self._forecasters[label]
+            scores = [_score(card, path, forecaster, self.settings[label], stream)]
+        else:
+            from joblib import Parallel, cpu_count, delayed  # slow to import
+
+            digests = {label: forecaster.digest for label, forecaster in self._forecasters.items()}
+            scores = Parallel(min(len(jobs), cpu_count()), return_as="generator", batch_size=1)(
+                delayed(_score_apart)(
+                    self._new_card(label), path, digests[label], self.settings[label], stream
+                )
+                for path, label in jobs
             )
-            if card.forecasts == before:
-                raise RecordingError(f"{path} has nothing to score: nobody is in view for 1.4 s.")
+        for (_, label), (card, conditions) in zip(jobs, scores, strict=True):
+            self.cards[label].merge(card)
             if label == "model":
                 self.inputs.append(conditions)
 
     def summaries(self) -> dict[str, dict[str, Any]]:
         return {label: card.summary() for label, card in self.cards.items()}
+
+    def _new_card(self, label: str) -> Scorecard:
+        return Details(label, self._forecasters[label]) if self._detailed else Scorecard()
+
+
+def _score(
+    card: Scorecard, path: Path, forecaster: Forecaster, settings: Settings, stream: bool
+) -> tuple[Scorecard, Conditions]:
+    conditions = score_recording(card, path, forecaster, settings, stream=stream)
+    if not card.forecasts:
+        raise RecordingError(f"{path} has nothing to score: nobody is in view for 1.4 s.")
+    return card, conditions
+
+
+def _score_apart(
+    card: Scorecard, path: Path, digest: str, settings: Settings, stream: bool
+) -> tuple[Scorecard, Conditions]:
+    return _score(card, path, _loaded(settings, digest), settings, stream)
+
+
+@lru_cache(maxsize=2)
+def _loaded(settings: Settings, _digest: str) -> Forecaster:
+    """Once for each worker, not for each recording."""
+    return load_forecaster(settings)

@@ -32,6 +32,10 @@ class Mean:
         self.total += np.nansum(flat, 1, float)
         self.count += (~np.isnan(flat)).sum(1)
 
+    def merge(self, other: "Mean") -> None:
+        self.total += other.total
+        self.count += other.count
+
     def by_horizon(self, scale: float, digits: int) -> dict[str, float | None]:
         return {
             horizon: round(float(scale * total / count), digits) if count else None

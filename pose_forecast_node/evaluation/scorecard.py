@@ -44,6 +44,17 @@ class Scorecard:
         if self._people_waiting >= BATCH:
             self._score_waiting()
 
+    def merge(self, other: Any) -> None:
+        """Takes in another card of the same kind."""
+        other._score_waiting()
+        self.forecasts += other.forecasts
+        for ours, theirs in zip(self._means(), other._means(), strict=True):
+            ours.merge(theirs)
+
+    def _means(self) -> list[Mean]:
+        errors = [self._model, *self._baselines.values()]
+        return [self._coverage, self._radius, *(m for e in errors for m in (e.mpjpe, e.ame))]
+
     def _score_waiting(self) -> None:
         if self._waiting:
             parts = zip(*self._waiting, strict=True)

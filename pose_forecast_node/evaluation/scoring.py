@@ -1,6 +1,5 @@
 """The two ways to score: each window of a clip on its own, or a stream as the node would run it."""
 
-import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -15,19 +14,19 @@ from pose_forecast_node.evaluation.timing import Timing, time_each
 from pose_forecast_node.forecast.forecaster import Forecaster
 from pose_forecast_node.forecast.model_info import FPS, HORIZON
 from pose_forecast_node.hindsight import Hindsight, Outcome
-from pose_forecast_node.observation import NANOSECONDS, Observation
+from pose_forecast_node.observation import NANOSECONDS
 from pose_forecast_node.pipeline import Pipeline, Result
 from pose_forecast_node.recordings.clips import read_clean_npz
-from pose_forecast_node.recordings.stream import answered, arrivals
+from pose_forecast_node.recordings.stream import run_recording
 from pose_forecast_node.settings import Settings
 
 STRIDE = 5
 BATCH = 256
-RECENT = 20_000  # frames over which rate and latency are taken
+RECENT = 20_000  # frames over which the rate is taken
 
 
 class Conditions(NamedTuple):
-    """What a recording was like, and how long its forecasts took."""
+    """What a recording was like, and how long the network takes for as many people."""
 
     name: str
     frames: int
@@ -98,31 +97,32 @@ def _score_clips(
         score_windows(card, forecaster, clip, name=f"{path.name}:{name}")
     first = next(iter(clips.values()))
     window = first[np.minimum(np.arange(forecaster.info.history), len(first) - 1)]
-    (latency,) = time_each({"": lambda: forecaster.predict(window)}, 0.05).values()
-    return Conditions(str(path), sum(map(len, clips.values())), FPS, 0, 0, [], latency)
+    frames = sum(map(len, clips.values()))
+    return Conditions(str(path), frames, FPS, 0, 0, [], _latency(forecaster, window))
 
 
 def _score_stream(card: Scorecard, path: Path, pipeline: Pipeline) -> Conditions:
     drops, frames, joints, unseen = Drops(), 0, 0, 0
-    recent: deque[tuple[float, float]] = deque(maxlen=RECENT)
+    seconds: deque[float] = deque(maxlen=RECENT)
+    most_people = 0
 
-    def step(observation: Observation, received_ns: int) -> Result:
-        nonlocal frames, joints, unseen
-        pipeline.learn()  # as in the node, not part of the wait for a forecast
-        start = time.perf_counter()
-        result = pipeline.step(observation, received_ns)
-        recent.append((result.scene.seconds, time.perf_counter() - start))
-        missing = np.isnan(result.scene.tracks.measured[..., 0])
-        frames, joints, unseen = frames + 1, joints + missing.size, unseen + int(missing.sum())
-        return result
+    def results() -> Iterator[Result]:
+        nonlocal frames, joints, unseen, most_people
+        for _, result in run_recording(path, pipeline, drops):
+            seconds.append(result.scene.seconds)
+            missing = np.isnan(result.scene.tracks.measured[..., 0])
+            frames, joints, unseen = frames + 1, joints + missing.size, unseen + int(missing.sum())
+            most_people = max(most_people, len(missing))
+            yield result
 
-    source = arrivals(path, pipeline.forecaster.skeleton, pipeline.settings, pipeline.transforms)
-    results = (
-        result for _, result in answered(source, step, path, drops, pipeline.perception.notes)
-    )
-    score_outcomes(card, outcomes(results), path.name)
-    stamps, latencies = zip(*recent, strict=True)
-    rate = 1 / max(float(np.median(np.diff(stamps, prepend=0))), 1e-6)
+    score_outcomes(card, outcomes(results()), path.name)
+    rate = 1 / max(float(np.median(np.diff(seconds, prepend=0))), 1e-6)
     notes = pipeline.perception.notes() + drops.lines()
+    forecaster = pipeline.forecaster
+    standing = np.tile(forecaster.skeleton.rest_pose, (forecaster.info.history, most_people, 1, 1))
     quality = frames, rate, unseen / max(joints, 1), drops.counts.total()
-    return Conditions(str(path), *quality, notes, Timing.of(list(latencies)))
+    return Conditions(str(path), *quality, notes, _latency(forecaster, standing))
+
+
+def _latency(forecaster: Forecaster, window: Floats) -> Timing:
+    return time_each({"": lambda: forecaster.predict(window)}, 0.05)[""]

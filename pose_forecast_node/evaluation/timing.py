@@ -1,7 +1,8 @@
-"""Times several things side by side."""
+"""Measures time and memory."""
 
 import time
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -29,3 +30,9 @@ def time_each(jobs: Mapping[str, Callable[[], object]], seconds: float) -> dict[
                 job()
                 samples[name].append(time.perf_counter() - start)
     return {name: Timing.of(taken) for name, taken in samples.items()}
+
+
+def peak_memory_mb(pid: int) -> float:
+    """Zero for a process that has ended."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].partition("kB")[0] or 0) / 1024

@@ -16,7 +16,7 @@ from pose_forecast_node.forecast.model_info import (
 )
 from pose_forecast_node.forecast.pairing import pair_by_nearness
 from pose_forecast_node.runtime.cpu import CpuBackend
-from pose_forecast_node.runtime.model_file import parse_metadata, read_model_file
+from pose_forecast_node.runtime.model_file import ModelFile, parse_metadata, read_model_file
 from pose_forecast_node.runtime.runner import Runner
 from pose_forecast_node.skeleton.body import BODY_13, Skeleton
 
@@ -37,11 +37,11 @@ class Forecast:
 
 
 class Forecaster:
-    def __init__(self, info: ModelInfo, runner: Runner, digest: str, coverage: float) -> None:
+    def __init__(self, info: ModelInfo, runner: Runner, model: ModelFile, coverage: float) -> None:
         self.info = info
         self.skeleton = info.skeleton
         self.runner = runner
-        self.digest = digest
+        self.model, self.digest = model, model.digest
         self.coverage = coverage
         self._radius_scale = info.calibration.scale_for(coverage)[:, None, None]
         self.context_size: int = runner.run(_probe(info)[:1])[2].shape[-1]
@@ -58,7 +58,7 @@ class Forecaster:
         model = read_model_file(Path(path).expanduser() if path else SHIPPED_MODEL)
         cpu = CpuBackend(model)
         info = parse_metadata(cpu.metadata, ModelInfo, model.path)
-        return cls(info, Runner(model, cpu, backend, _probe(info)), model.digest, coverage)
+        return cls(info, Runner(model, cpu, backend, _probe(info)), model, coverage)
 
     @property
     def backend(self) -> str:

@@ -74,9 +74,9 @@ def _open(path: Path, stack: ExitStack) -> IntactBag | SalvagedBag:
     return bag
 
 
-def _choose_topic(topics: dict[str, str], wanted: str, path: Path) -> str:
+def _choose_topic(topics: dict[str, str], settings: Settings, path: Path) -> str:
+    wanted, unspecified = settings.input_topic, not settings.topic_is_named
     named = [topic for topic in topics if topic.strip("/") == wanted.strip("/")]
-    unspecified = wanted == Settings().input_topic
     candidates = named or (likely_topics(topics) if unspecified else [])
     if len(candidates) == 1:
         return candidates[0]
@@ -100,7 +100,7 @@ Decoder = Callable[[str, Message], Observation | None]
 def _skeleton_source(
     topics: dict[str, str], context: Context, settings: Settings, path: Path
 ) -> tuple[list[str], Decoder]:
-    chosen = _choose_topic(topics, settings.input_topic, path)
+    chosen = _choose_topic(topics, settings, path)
     source = source_for(chosen, topics[chosen])
     return [chosen], lambda _, message: source.decode(message, context)
 
@@ -130,7 +130,7 @@ def read_bag(path: Path, context: Context, settings: Settings) -> Iterator[Arriv
     """Also feeds the bag's TF into `context.transforms`, in the order that it arrived."""
     with ExitStack() as stack:
         bag = _open(path, stack)
-        unspecified = settings.input_topic == Settings().input_topic
+        unspecified = not settings.topic_is_named
         images = rgbd_topics(bag.topics, "" if unspecified else settings.input_topic)
         if images and not (unspecified and hinted_topics(bag.topics)):
             topics, decode = _image_source(images, context, settings)

@@ -1,5 +1,6 @@
 """The camera node: RGB-D frames in, skeletons out."""
 
+import math
 import time
 from collections import deque
 from contextlib import suppress
@@ -19,9 +20,10 @@ from pose_forecast_node.messages import skeleton_cloud, tf
 from pose_forecast_node.ros.diagnostics import Diagnostics
 from pose_forecast_node.ros.environment import ROS_FACTORY, message_class
 from pose_forecast_node.ros.image_topics import ImageTopics
-from pose_forecast_node.ros.inputs import STATIC_TF
 from pose_forecast_node.ros.overlay import Overlay
 from pose_forecast_node.ros.parameters import declare_settings, settings_of
+from pose_forecast_node.ros.player import SETTLE
+from pose_forecast_node.ros.subscriptions import STATIC_TF
 
 BLIND_AFTER = 0.5  # seconds
 
@@ -37,6 +39,7 @@ class CameraNode(Node):
         self._published: deque[float] = deque(maxlen=30)
         self._problem, self._people = "", 0
         self._static_tf: Any = None
+        self._play_at = math.inf
 
     def start(self) -> bool:
         settings = self._settings
@@ -58,6 +61,9 @@ class CameraNode(Node):
         return True
 
     def work(self, executor: Any) -> None:
+        if self._settings.recording and not self._has_audience():
+            executor.spin_once(0.02)
+            return
         # Only one of the two may wait: the executor for topics, or the SDK for its frames.
         executor.spin_once(0.1 if self._settings.color_topic else 0)
         try:
@@ -70,6 +76,14 @@ class CameraNode(Node):
 
     def close(self) -> None:
         self._source.close()
+
+    def _has_audience(self) -> bool:
+        """A recording plays once, and DDS can take seconds to connect the forecasting node."""
+        if self._play_at == math.inf and self._skeletons.get_subscription_count():
+            self._play_at, self._problem = time.monotonic() + SETTLE, ""
+        elif self._play_at == math.inf:
+            self._problem = "The recording starts when something subscribes to skeletons."
+        return time.monotonic() >= self._play_at
 
     def _publish(self, frame: RgbdFrame) -> None:
         sighting, mounting = sight(self._finder, frame), self._mounting

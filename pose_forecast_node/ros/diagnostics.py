@@ -7,7 +7,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from pose_forecast_node.health import Report
-from pose_forecast_node.ros.inputs import wall_timer
+from pose_forecast_node.ros.environment import wall_timer
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ import importlib.util
 import os
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -20,6 +20,7 @@ except ImportError as error:
     raise PoseForecastError(
         "This needs ROS 2. Source your ROS installation, or see docs/install.md."
     ) from error
+from rclpy.clock import Clock, ClockType
 from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -94,3 +95,8 @@ def stop_on_signals() -> threading.Event:
 def new_node(name: str, context: Context) -> Node:
     """A plain node for one of our commands."""
     return Node(name, context=context, start_parameter_services=False)
+
+
+def wall_timer(node: Node, period: float, callback: Callable[[], None]) -> Any:
+    """Keeps running when simulated time is paused."""
+    return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))

@@ -1,12 +1,15 @@
 """What the node does while active: a message in, a forecast out."""
 
+import math
 import time
 import traceback
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 from rclpy.node import Node
+from rclpy.serialization import serialize_message
 from sensor_msgs.msg import PointCloud2
 
+from pose_forecast_node.cadence import Cadence
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.health import Health, Level, Report
 from pose_forecast_node.messages import forecast_cloud
@@ -21,6 +24,7 @@ from pose_forecast_node.ros.markers import Markers
 from pose_forecast_node.ros.obstacles import MoveItObjects, Nav2Obstacles
 from pose_forecast_node.ros.separation import SeparationTopics
 
+OVERTAKEN = "A newer frame came before the node was free. Lower the rate, or free a core."
 OUTPUT_DEPTH = 10  # reliable, which serves best-effort subscribers too
 
 
@@ -30,7 +34,7 @@ class Forecasting:
     def __init__(self, node: Node, pipeline: Pipeline, stack: ExitStack) -> None:
         """All that it creates is destroyed when `stack` is closed."""
         self._node, self._pipeline, self._health = node, pipeline, Health(pipeline)
-        self._active = False
+        self._active, self._cadence = False, Cadence()
         settings, skeleton = pipeline.settings, pipeline.forecaster.skeleton
         context = decoding_context(skeleton, settings, pipeline.transforms)
         describer = load_describer(settings, skeleton)
@@ -68,9 +72,21 @@ class Forecasting:
             level, message = Level.ERROR, f"{message} {self._separation.problem}"
         return Report(level, message, values)
 
+    def warm_up(self) -> float:
+        """Rehearses the last frame if the next is nearly due. Returns the seconds until it must."""
+        if self._active and (started := time.monotonic()) >= self._cadence.due:
+            with suppress(Exception):  # what is wrong with that frame was reported when it came
+                arrival = self._inputs.latest()
+                result = self._pipeline.rehearse(arrival.observation(), arrival.received_ns)
+                serialize_message(forecast_cloud.encode(ROS_FACTORY, result))
+            self._cadence.rehearsed(started, time.monotonic())
+        return max(self._cadence.due - time.monotonic(), 0) if self._active else math.inf
+
     def _on_arrival(self, arrival: Arrival) -> None:
         if not self._active:
             return
+        if self._inputs.skipped:
+            self._health.dropped(time.monotonic(), OVERTAKEN, self._inputs.skipped)
         try:
             self._answer(arrival)
         except InputError as error:
@@ -91,3 +107,5 @@ class Forecasting:
         for output in self._outputs:
             output.publish(result)
         self._pipeline.learn()
+        if self._pipeline.settings.warm_up:
+            self._cadence.answered(self._inputs.arrived_at, now)

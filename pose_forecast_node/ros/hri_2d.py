@@ -11,7 +11,7 @@ from pose_forecast_node.flat_people import FlatPeople
 from pose_forecast_node.messages import hri
 from pose_forecast_node.messages.common import Message, frame_name, stamp_of
 from pose_forecast_node.observation import MAX_PEOPLE
-from pose_forecast_node.ros.inputs import NEWEST, subscribe_safely
+from pose_forecast_node.ros.subscriptions import NEWEST, subscribe_safely
 from pose_forecast_node.settings import Settings
 
 BODIES = "/humans/bodies"

@@ -12,7 +12,7 @@ from pose_forecast_node.camera.topics import FramePairer
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages.common import Message
 from pose_forecast_node.messages.images import CAMERA_INFO, IMAGE, Role
-from pose_forecast_node.ros.inputs import check_topic_name, subscribe_safely
+from pose_forecast_node.ros.subscriptions import check_topic_name, subscribe_safely
 
 # Two deep, so that colour and depth still find each other when one is a frame ahead.
 IMAGES = QoSProfile(depth=2, reliability=ReliabilityPolicy.BEST_EFFORT)

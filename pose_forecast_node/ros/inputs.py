@@ -2,77 +2,21 @@
 
 import time
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
-from rclpy.clock import Clock, ClockType
-from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.serialization import deserialize_message
-from rclpy.validate_topic_name import validate_topic_name
 
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.frames.transforms import TransformTree
 from pose_forecast_node.messages.cloud import CLOUD
-from pose_forecast_node.messages.common import Context, Message
-from pose_forecast_node.messages.sources import likely_topics, refuse_oversize, source_for
-from pose_forecast_node.messages.tf import TF_MESSAGE, add_transforms
+from pose_forecast_node.messages.common import Context
+from pose_forecast_node.messages.sources import SOURCES, likely_topics, source_for
 from pose_forecast_node.observation import Arrival, Observation
-from pose_forecast_node.ros.environment import message_class
-from pose_forecast_node.settings import Settings
+from pose_forecast_node.ros.environment import message_class, wall_timer
+from pose_forecast_node.ros.subscriptions import QUEUED, check_topic_name, subscribe_tf
+from pose_forecast_node.ros.wire import reader_for
+from pose_forecast_node.settings import DEFAULT_TOPIC
 
-# Best effort hears reliable publishers too. A depth of one means no backlog: the newest frame wins.
-NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
-MOVING_TF = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
-STATIC_TF = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 DISCOVERY_PERIOD = 0.1
-
-
-def wall_timer(node: Node, period: float, callback: Callable[[], None]) -> Any:
-    """Keeps running when simulated time is paused."""
-    return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
-
-
-def check_topic_name(parameter: str, topic: str) -> None:
-    try:
-        validate_topic_name(topic)
-    except InvalidTopicNameException as error:
-        raise InputError(
-            f"Bad parameter {parameter}: '{topic}'. {str(error).splitlines()[0]}"
-        ) from error
-
-
-def subscribe_safely(
-    node: Node, message_type: str, topic: str, callback: Callable[[Message], None], qos: QoSProfile
-) -> Any:
-    """For a side input, where a message that cannot be used is only logged."""
-    kind = message_class(message_type)
-
-    def on_message(data: bytes) -> None:
-        try:
-            refuse_oversize(len(data), message_type)
-            callback(deserialize_message(data, kind))
-        except Exception as error:  # no message may stop the node
-            node.get_logger().warning(
-                f"Skipped a message on {topic}: {error}", throttle_duration_sec=10
-            )
-
-    return node.create_subscription(kind, topic, on_message, qos, raw=True)
-
-
-def subscribe_tf(node: Node, tree: TransformTree) -> list[Any]:
-    """No subscriptions if tf2_msgs is not installed, which is so only in the PyPI wheels of ROS."""
-    topics = (("/tf", MOVING_TF, False), ("/tf_static", STATIC_TF, True))
-    try:
-        return [
-            subscribe_safely(
-                node, TF_MESSAGE, name, partial(add_transforms, tree, static=static), qos
-            )
-            for name, qos, static in topics
-        ]
-    except InputError:
-        return []
 
 
 class Inputs:
@@ -87,9 +31,13 @@ class Inputs:
         self._problem = ""
         self.arrived_at = 0.0
         """When the latest message came, on the monotonic clock."""
+        self.skipped = 0
+        """How many messages the latest one overtook."""
+        self._data = b""
+        self._decode: Callable[[bytes], Observation]
         self._subscription: Any = None
         self._tf = subscribe_tf(node, context.transforms)
-        if topic == Settings().input_topic:  # ready for its first message, without a look round
+        if topic == DEFAULT_TOPIC:  # ready for its first message, without a look round
             self._subscribe(CLOUD)
         self._timer = wall_timer(node, DISCOVERY_PERIOD, self._discover)
         self._discover()
@@ -119,32 +67,46 @@ class Inputs:
     def _discover(self) -> None:
         offered = sorted({p.topic_type for p in self._node.get_publishers_info_by_topic(self.name)})
         self._problem = "" if offered else f"Nothing publishes {self.name}."
-        if offered and self.type not in offered:
-            try:
-                self._subscribe(offered[0])
-            except InputError as error:
-                self._problem = str(error)
+        if not offered or self.type in offered:
+            return
+        if self._subscription is not None:
+            # A topic has one type at a time, and the executor lets go of the old one only later.
+            self._node.destroy_subscription(self._subscription)
+            self._subscription, self.type = None, ""
+            return
+        try:
+            self._subscribe(next((kind for kind in offered if kind in SOURCES), offered[0]))
+        except Exception as error:  # tried again at the next look; rclpy's errors have no base
+            self._problem = str(error)
 
     def _subscribe(self, message_type: str) -> None:
-        source, kind = source_for(self.name, message_type), message_class(message_type)
-
-        def on_message(data: bytes) -> None:
-            self.arrived_at = time.monotonic()
-            received_ns = self._node.get_clock().now().nanoseconds
-            content: Observation | InputError
-            try:
-                refuse_oversize(len(data), message_type)
-                content = source.decode(deserialize_message(data, kind), self._context)
-            except InputError as error:
-                content = error
-            except Exception as error:  # no message may stop the node
-                content = InputError(f"A message cannot be decoded ({type(error).__name__}).")
-            self._deliver(Arrival(received_ns, content, f"{self.name} ({message_type})"))
-
-        if self._subscription is not None:
-            self._node.destroy_subscription(self._subscription)
+        source, read = source_for(self.name, message_type), reader_for(message_type)
+        self._decode = lambda data: source.decode(read(data), self._context)
         # Raw, so that size is checked before anything is built, and bad bytes fail in our hands.
         self._subscription = self._node.create_subscription(
-            kind, self._topic, on_message, NEWEST, raw=True
+            message_class(message_type), self._topic, self._on_message, QUEUED, raw=True
         )
         self.type = message_type
+
+    def _on_message(self, data: bytes) -> None:
+        # The newest frame wins. A queue of one would see to that too, but hide how many it lost.
+        self.skipped, subscription = 0, self._subscription
+        with subscription.handle:
+            while self.skipped < QUEUED.depth and (
+                newer := subscription.handle.take_message(subscription.msg_type, True)
+            ):
+                data, self.skipped = newer[0], self.skipped + 1
+        self.arrived_at, self._data = time.monotonic(), data
+        self._deliver(self.latest())
+
+    def latest(self) -> Arrival:
+        """The latest message, decoded anew."""
+        received_ns = self._node.get_clock().now().nanoseconds
+        content: Observation | InputError
+        try:
+            content = self._decode(self._data)
+        except InputError as error:
+            content = error
+        except Exception as error:  # no message may stop the node
+            content = InputError(f"A message cannot be decoded ({type(error).__name__}).")
+        return Arrival(received_ns, content, f"{self.name} ({self.type})")

@@ -5,7 +5,7 @@ from std_srvs.srv import Trigger
 
 from pose_forecast_node.forecast.learning_file import save_learning
 from pose_forecast_node.pipeline import Pipeline
-from pose_forecast_node.ros.inputs import wall_timer
+from pose_forecast_node.ros.environment import wall_timer
 
 SAVE_PERIOD = 300.0  # seconds; robots are often switched off rather than shut down
 

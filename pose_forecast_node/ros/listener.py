@@ -9,18 +9,16 @@ from pose_forecast_node.messages.sources import decoding_context
 from pose_forecast_node.observation import Arrival
 from pose_forecast_node.pipeline import Pipeline
 from pose_forecast_node.ros.environment import executor_for, new_node, ros_context
-from pose_forecast_node.settings import Settings
+
+DISCOVERY_TIME = 5.0  # seconds; DDS repeats an announcement that was missed after three
 
 
 def listen(pipeline: Pipeline, seconds: float, deliver: Callable[[Arrival], None]) -> None:
     """If no topic was named and the default is silent, tries one that looks like skeletons."""
     from pose_forecast_node.ros.inputs import Inputs  # after the check that ROS is there
 
-    topics = [pipeline.settings.input_topic]
-    decoding = decoding_context(
-        pipeline.forecaster.skeleton, pipeline.settings, pipeline.transforms
-    )
-    heard = False
+    settings, heard = pipeline.settings, False
+    decoding = decoding_context(pipeline.forecaster.skeleton, settings, pipeline.transforms)
 
     def on_arrival(arrival: Arrival) -> None:
         nonlocal heard
@@ -30,14 +28,18 @@ def listen(pipeline: Pipeline, seconds: float, deliver: Callable[[Arrival], None
     with ros_context() as context:
         node = new_node("pose_forecast_doctor", context)
         with executor_for(node) as executor:
-            for topic in topics:
+
+            def spin(seconds: float, until: Callable[[], bool]) -> None:
+                deadline = time.monotonic() + seconds
+                while time.monotonic() < deadline and not until():
+                    executor.spin_once(0.1)
+
+            for topic in (topics := [settings.input_topic]):
                 with closing(Inputs(node, topic, decoding, on_arrival)) as inputs:
-                    deadline = time.monotonic() + seconds
-                    while time.monotonic() < deadline:
-                        executor.spin_once(0.1)
+                    spin(max(seconds, DISCOVERY_TIME), lambda: heard)
                     if heard:
-                        return
+                        return spin(seconds, lambda: False)
                     problem = inputs.advice() or f"{inputs.name} has a publisher, but it is silent."
-                    if topic == Settings().input_topic:
+                    if not settings.topic_is_named and len(topics) == 1:
                         topics += inputs.other_topics()[:1]
     raise InputError(problem)

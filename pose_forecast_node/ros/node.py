@@ -35,7 +35,7 @@ class PoseForecastNode(LifecycleNode):
         return bool(self.trigger_configure() == SUCCESS and self.trigger_activate() == SUCCESS)
 
     def work(self, executor: Any) -> None:
-        executor.spin_once(0.1)
+        executor.spin_once(min(self._forecasting.warm_up(), 0.1) if self._forecasting else 0.1)
 
     def close(self) -> None:
         self._forecasting = None

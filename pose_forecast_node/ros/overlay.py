@@ -15,7 +15,7 @@ from pose_forecast_node.messages import forecast_cloud
 from pose_forecast_node.messages.cloud import CLOUD
 from pose_forecast_node.messages.common import Message
 from pose_forecast_node.ros.environment import ROS_FACTORY
-from pose_forecast_node.ros.inputs import NEWEST, subscribe_safely, subscribe_tf
+from pose_forecast_node.ros.subscriptions import NEWEST, subscribe_safely, subscribe_tf
 
 MAX_AGE_NS = 300_000_000
 

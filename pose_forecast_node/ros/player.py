@@ -6,23 +6,37 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from rclpy.node import Node
-from sensor_msgs.msg import PointCloud2
 
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages import skeleton_cloud
+from pose_forecast_node.messages.cloud import CLOUD
+from pose_forecast_node.messages.common import Message
 from pose_forecast_node.observation import NANOSECONDS, Observation
-from pose_forecast_node.ros.environment import ROS_FACTORY
+from pose_forecast_node.ros.environment import ROS_FACTORY, message_class
 
 # We see a subscriber before it sees us, and a best-effort one misses what is sent in between.
 SETTLE = 0.5
+Encoder = Callable[[Observation], Message]
+
+
+def as_cloud(observation: Observation) -> Message:
+    return skeleton_cloud.encode(ROS_FACTORY, observation)
 
 
 class Player:
-    def __init__(self, node: Node, topic: str, idle: Callable[[float], None] = time.sleep) -> None:
+    def __init__(
+        self,
+        node: Node,
+        topic: str,
+        idle: Callable[[float], None] = time.sleep,
+        message_type: str = CLOUD,
+        encode: Encoder = as_cloud,
+    ) -> None:
         """`idle` passes up to so many seconds. It may return sooner."""
-        self._node, self._idle = node, idle
+        self._node, self._idle, self._encode = node, idle, encode
+        kind = message_class(message_type)
         try:
-            self._publisher = node.create_publisher(PointCloud2, topic, 10)
+            self._publisher = node.create_publisher(kind, topic, 10)
         except Exception as error:  # rclpy's name errors share no base class
             raise InputError(f"'{topic}' is not a valid topic name.") from error
 
@@ -51,13 +65,14 @@ class Player:
                 now = self._node.get_clock().now().nanoseconds
                 shift, previous_ns = now - (observation.stamp_ns or received_ns), received_ns
             stamp = observation.stamp_ns and max(observation.stamp_ns + shift, 1)
-            cloud = skeleton_cloud.encode(ROS_FACTORY, replace(observation, stamp_ns=stamp))
             interval = (received_ns - previous_ns) / NANOSECONDS / rate
             # After a stall, do not catch up in a burst: the node would skip all but the last frame.
             due, previous_ns = max(due + interval, time.monotonic() + interval / 2), received_ns
+            self.wait_until(due - interval / 2)  # leave the cores to the answer to the last frame
+            message = self._encode(replace(observation, stamp_ns=stamp))
             self.wait_until(due)
             sent(stamp)
-            self._publisher.publish(cloud)
+            self._publisher.publish(message)
         self.wait_until(time.monotonic() + 0.2)
         return count
 

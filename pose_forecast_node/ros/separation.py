@@ -8,7 +8,7 @@ from std_msgs.msg import Float32
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.pipeline import Pipeline, Result
 from pose_forecast_node.robot.separation import SeparationMonitor
-from pose_forecast_node.ros.inputs import wall_timer
+from pose_forecast_node.ros.environment import wall_timer
 
 PERIOD = 0.05  # seconds; between forecasts the robot moves, and the last one ages
 TOPICS = ("~/separation", "~/time_to_breach", "~/speed_scale")

@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from pose_forecast_node.arrays import Floats
 from pose_forecast_node.errors import PoseForecastError
+from pose_forecast_node.evaluation.timing import peak_memory_mb
 from pose_forecast_node.messages import forecast_cloud
 from pose_forecast_node.messages.cloud import CLOUD
 from pose_forecast_node.messages.common import Message
@@ -22,13 +22,14 @@ from pose_forecast_node.ros.environment import (
     ros_context,
     stay_on_loopback,
 )
-from pose_forecast_node.ros.player import Player
+from pose_forecast_node.ros.player import Encoder, Player, as_cloud
 
 START_TIMEOUT = 600.0  # a first TensorRT build can take minutes
 
 
 @dataclass
 class Trial:
+    started_at: float = field(default_factory=time.perf_counter)
     peak_memory_mb: float = 0.0
     frames_sent: int = 0
     forecasts: list[tuple[int, ReceivedForecast]] = field(default_factory=list)
@@ -57,10 +58,19 @@ def run_trial(
     clip: Floats,
     node_arguments: Sequence[str] = (),
     on_forecast: Callable[[Trial], None] = lambda _: None,
+    *,
+    message_type: str = CLOUD,
+    encode: Encoder = as_cloud,
+    watched: Sequence[tuple[str, str]] = (),
+    wait: bool = True,
 ) -> Trial:
+    """`watched` is other outputs to subscribe to, with their types. Without `wait`, the clip is
+    already playing while the node starts.
+    """
     stay_on_loopback()
+    trial = Trial()
     with node_process(node_arguments) as process, ros_context() as context:
-        node, trial = new_node("pose_forecast_trial", context), Trial()
+        node = new_node("pose_forecast_trial", context)
         sent: dict[int, tuple[int, float]] = {}
 
         def on_sent(stamp_ns: int) -> None:
@@ -76,6 +86,9 @@ def run_trial(
             on_forecast(trial)
 
         node.create_subscription(message_class(CLOUD), "/pose_forecast/forecast", on_cloud, 100)
+        for name, kind in watched:
+            topic = f"/pose_forecast/{name}"
+            node.create_subscription(message_class(kind), topic, lambda _: None, 10, raw=True)
         with executor_for(node) as executor:
 
             def idle(seconds: float) -> None:
@@ -83,13 +96,9 @@ def run_trial(
                     raise PoseForecastError("The node stopped; its message is above.")
                 executor.spin_once(seconds)
 
-            player = Player(node, "skeletons", idle)
-            if not player.wait_for_listener(START_TIMEOUT):
+            player = Player(node, "skeletons", idle, message_type, encode)
+            if wait and not player.wait_for_listener(START_TIMEOUT):
                 raise PoseForecastError("The node did not start listening. Is loopback up?")
             player.play(((o.stamp_ns, o) for o in clip_observations([clip])), sent=on_sent)
         trial.peak_memory_mb = peak_memory_mb(process.pid)
     return trial
-
-
-def peak_memory_mb(pid: int) -> float:
-    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024

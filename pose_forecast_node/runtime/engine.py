@@ -33,11 +33,15 @@ def logger_of(trt: Any) -> Any:
     return trt.Logger(trt.Logger.ERROR)
 
 
-def build_engine(trt: Any, model: ModelFile, shape: tuple[int, ...]) -> bytes:
-    """An FP32 engine for exactly this input shape."""
-    builder = trt.Builder(logger_of(trt))
-    explicit_batch = getattr(trt.NetworkDefinitionCreationFlag, "EXPLICIT_BATCH", None)
-    network = builder.create_network(0 if explicit_batch is None else 1 << int(explicit_batch))
+def build_engine(
+    trt: Any, model: ModelFile, shape: tuple[int, ...], *, half: bool = False
+) -> bytes:
+    """An engine for exactly this input shape. With `half`, the graph's FP16 layers stay FP16."""
+    builder, kinds = trt.Builder(logger_of(trt)), trt.NetworkDefinitionCreationFlag
+    # 8.5 needs the first and lacks the second. 11 has only the second, and always obeys it.
+    wanted = ["EXPLICIT_BATCH", *["STRONGLY_TYPED"] * half]
+    flags = sum(1 << int(getattr(kinds, name)) for name in wanted if hasattr(kinds, name))
+    network = builder.create_network(flags)
     parser = trt.OnnxParser(network, logger_of(trt))
     if not parser.parse(model.graph):
         problems = "; ".join(str(parser.get_error(i)) for i in range(parser.num_errors))
@@ -45,6 +49,8 @@ def build_engine(trt: Any, model: ModelFile, shape: tuple[int, ...]) -> bytes:
     config = builder.create_builder_config()
     # TF32 keeps three digits: a centimetre's error for someone ten metres away.
     config.clear_flag(trt.BuilderFlag.TF32)
+    if half and not hasattr(kinds, "STRONGLY_TYPED"):
+        config.set_flag(trt.BuilderFlag.FP16)
     profile = builder.create_optimization_profile()
     profile.set_shape(network.get_input(0).name, shape, shape, shape)
     config.add_optimization_profile(profile)

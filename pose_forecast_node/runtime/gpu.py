@@ -19,6 +19,10 @@ log = logging.getLogger(__name__)
 BATCH = 4
 
 
+def engine_shape(ports: Ports) -> tuple[int, ...]:
+    return (ports.batch or BATCH, *ports.item_shape)
+
+
 class TensorRtBackend:
     name = "tensorrt"
 
@@ -28,9 +32,7 @@ class TensorRtBackend:
         self._runtime = trt.Runtime(engine.logger_of(trt))
         self._engine = self._runtime.deserialize_cuda_engine(plan)
         context = None if self._engine is None else self._engine.create_execution_context()
-        if context is None or not context.set_input_shape(
-            ports.input, (ports.batch or BATCH, *ports.item_shape)
-        ):
+        if context is None or not context.set_input_shape(ports.input, engine_shape(ports)):
             raise BackendError(f"{self.detail} cannot load the engine")
         self._context = context
 
@@ -72,7 +74,7 @@ def start_tensorrt(
     # CUDA first: without a GPU there is no need to load TensorRT's large libraries.
     stream = cuda.Stream(cuda.load_runtime())
     trt = engine.load_tensorrt()
-    shape = (ports.batch or BATCH, *ports.item_shape)
+    shape = engine_shape(ports)
     path = engine.engine_path(trt, model, shape, stream.gpu)
 
     def start(plan: bytes) -> TensorRtBackend:

@@ -18,6 +18,7 @@ from pose_forecast_node.runtime.model_file import BLANK_SEAL, METADATA_KEY, read
 from pose_forecast_node.training.config import PairShape
 from pose_forecast_node.training.network import PairNetwork
 from pose_forecast_node.training.objective import Network
+from pose_forecast_node.training.paper_folding import folded
 
 OPSET = 13  # from 17 on, layer norm becomes an operator that TensorRT 8.5 lacks
 OUTPUTS = ["positions", "radii", "context", "heading"]
@@ -25,7 +26,10 @@ OUTPUTS = ["positions", "radii", "context", "heading"]
 
 def write_model(network: Network, info: ModelInfo, path: Path) -> None:
     ports = Ports("history", (info.history, 2, len(info.skeleton), 3), OUTPUTS)
-    write_graph(network, ports, info, path, halve=isinstance(network, PairNetwork))
+    if isinstance(network, PairNetwork):
+        write_graph(network, ports, info, path, halve=True)
+    else:
+        write_graph(folded(network), ports, info, path, halve=False)
 
 
 def write_graph(

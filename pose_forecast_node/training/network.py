@@ -106,6 +106,10 @@ class PairNetwork(nn.Module):
     sketch: Tensor
     twins: Tensor
     heading_basis: Tensor
+    upward: Tensor
+    mirror: Tensor
+    flatten: Tensor
+    nudge: Tensor
 
     def __init__(self, skeleton: Skeleton, shape: PairShape) -> None:
         super().__init__()
@@ -157,6 +161,11 @@ class PairNetwork(nn.Module):
             "plan_basis": step_basis @ plan.reshape(self.passes, self.shape.step, PLAN_TERMS),
             "sketch": plan.cumsum(0)[:HORIZON] / SPEED_SCALE,
             "integrate": step_basis.T.cumsum(0) / SPEED_SCALE,
+            # Even small constants are made here, since a CUDA graph cannot make one as it runs.
+            "upward": torch.eye(9)[-1],
+            "mirror": torch.tensor([1.0, -1, 1]),
+            "flatten": torch.tensor([1.0, 1, 0]),
+            "nudge": torch.tensor([0, 1e-6, 0]),
             # Takes the unit vector to a person's left to the columns (forward, left, up).
             "heading_basis": torch.tensor(
                 [[0.0, 1, 0, -1, 0, 0, 0, 0, 0], [1, 0, 0, 0, 1, 0, 0, 0, 0], [0] * 9]
@@ -229,7 +238,7 @@ class PairNetwork(nn.Module):
         return context.reshape(-1, views, self.shape.dense_width)[:, 0], plan
 
     def _mirrored(self, x: Tensor) -> Tensor:
-        return mix_joints(self.twins, x) * x.new_tensor([1, -1, 1])
+        return mix_joints(self.twins, x) * self.mirror
 
     def _roll_out(
         self,
@@ -251,9 +260,9 @@ class PairNetwork(nn.Module):
     def _heading(self, pose: Tensor) -> Tensor:
         left = mix_joints(self.leftward, pose).reshape(-1, 3)
         # The nudge gives a direction to a torso that has none.
-        left = left * left.new_tensor([1, 1, 0]) + left.new_tensor([0, 1e-6, 0])
+        left = left * self.flatten + self.nudge
         unit = left / torch.sqrt((left * left).sum(1, keepdim=True))
-        return (unit @ self.heading_basis + left.new_tensor([0] * 8 + [1])).reshape(-1, 3, 3)
+        return (unit @ self.heading_basis + self.upward).reshape(-1, 3, 3)
 
     @staticmethod
     def _nearness(origin: Tensor) -> Tensor:

@@ -37,6 +37,11 @@ def export_authors_checkpoint(path: Path, out: Path) -> None:
             f"{path} is not the authors' 8-layer, 36-joint checkpoint. "
             "For a run of your own, give its folder."
         ) from error
+    write_paper_model(network, out)
+
+
+def write_paper_model(network: PaperNetwork, out: Path) -> None:
+    """For a network on ExPI's joints in the hip frame, with no data to size its radii on."""
     info = ModelInfo(
         skeleton=EXPI_18,
         history=network.shape.history,

@@ -12,10 +12,12 @@ from support.streams import stamp
 
 def test_a_realsense_recording_gives_forecasts_in_the_cameras_tf(peer, env, tmp_path):
     SoftwareCamera(LENS).record(str(tmp_path / "a.db3"), [draw()] * 75)
-    peer.start(env)
     peer.start(
         env, CAMERA, recording=tmp_path / "a.db3", pose_model=write_pose_model(tmp_path / "m.onnx")
     )
+    for _ in range(6):  # for longer than the recording lasts
+        peer.status("starts when something subscribes")
+    peer.start(env)
     (forecast, *_) = peer.until(
         lambda: [f for f in peer.forecasts if f.frame_id == "camera_link"][10:]
     )

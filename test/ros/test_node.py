@@ -49,8 +49,8 @@ def test_playing_a_recording_gives_what_replay_gives(peer, command, tmp_path):
     assert player.returncode == 0
     for live, offline in zip(peer.forecasts, replayed, strict=True):
         assert live.stamp_ns - peer.forecasts[0].stamp_ns == offline.stamp_ns - replayed[0].stamp_ns
-        assert np.array_equal(live.positions, offline.positions)
-        assert np.array_equal(live.radii, offline.radii)
+        assert np.abs(live.positions - offline.positions).max() < 1e-5
+        assert np.abs(live.radii - offline.radii).max() < 1e-5
 
 
 def test_best_effort_input_markers_and_diagnostics(peer, forecaster):

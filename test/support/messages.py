@@ -6,13 +6,14 @@ The joint numbers are written out here, apart from the product's tables, so that
 import dataclasses
 
 import numpy as np
-from rosbags.interfaces import Nodetype
 from rosbags.rosbag2 import StoragePlugin, Writer
 from scipy.spatial.transform import Rotation
 
 from pose_forecast_node.messages import skeleton_cloud
 from pose_forecast_node.observation import Observation
 from pose_forecast_node.recordings.typestore import BAG_FACTORY, known_types
+from pose_forecast_node.recordings.typestore import make_message as make
+from pose_forecast_node.recordings.typestore import serialized as serialize
 
 START = 1_700_000_000 * 10**9
 ZED_SLOTS = {
@@ -34,25 +35,6 @@ OPTICAL_TURN = CAMERA_TURN * Rotation.from_euler("ZX", [-90, -90], degrees=True)
 
 def seen_from(turn, poses, at=CAMERA_AT):
     return (poses - at) @ turn.as_matrix()
-
-
-def make(type_name, /, **fields):
-    """A message with every other field at zero."""
-    types = known_types()
-    blanks = {n: _blank(*kind) for n, kind in types.fielddefs[type_name][1] if n not in fields}
-    return types.types[type_name](**blanks, **fields)
-
-
-def _blank(kind, detail):
-    if kind == Nodetype.NAME:
-        return make(detail)
-    if kind == Nodetype.BASE:
-        return "" if detail[0] == "string" else 0
-    (inner, name), length = detail
-    length *= kind == Nodetype.ARRAY
-    if inner == Nodetype.BASE and name[0] != "string":
-        return np.zeros(length, name[0])
-    return [_blank(inner, name)] * length
 
 
 def header(stamp, frame):
@@ -207,10 +189,6 @@ def session(tracker, clip, fps=30):
                 stamp,
                 globals()[tracker](stamp, "camera", seen),
             )
-
-
-def serialize(message):
-    return bytes(known_types().serialize_cdr(message, message.__msgtype__))
 
 
 def write_bag(path, messages, storage="mcap", compression=None):

@@ -54,8 +54,8 @@ class Peer:
 
     def close(self):
         for process in self._processes:
-            process.kill()
-            process.wait()
+            process.terminate()  # a kill leaves shared memory behind, which slows later discovery
+            process.wait(30)
         self._executor.shutdown()
         self.node.destroy_node()
 

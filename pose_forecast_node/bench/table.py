@@ -1,0 +1,30 @@
+"""The rows that `pose-forecast bench` measures, and how they are shown."""
+
+from dataclasses import dataclass, field
+
+from pose_forecast_node.evaluation.timing import Timing
+
+PAPER = "paper's network, eager torch"
+
+
+@dataclass
+class Table:
+    backend: str
+    timings: dict[str, dict[str, float]] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+    """What could not be measured on this machine, and why."""
+
+    def add(self, name: str, timing: Timing, against: str = "", **figures: float) -> None:
+        """`against` names an earlier row that does the same work."""
+        if against in self.timings:
+            figures["times_faster"] = round(self.timings[against]["p50_ms"] / timing.p50_ms, 1)
+        self.timings[name] = timing._asdict() | figures
+
+    def text(self) -> str:
+        width = max(map(len, self.timings), default=0) + 2
+        lines = [f"{'Backend ' + self.backend:<{width}}{'p50 ms':>11}{'p99 ms':>11}"]
+        for name, row in self.timings.items():
+            p50, p99, *_ = (f"{ms:.{0 if ms > 100 else 2}f}" for ms in row.values())
+            others = ", ".join(f"{v:g} {k.replace('_', ' ')}" for k, v in list(row.items())[2:])
+            lines.append(f"{name:<{width}}{p50:>11}{p99:>11}  {others}".rstrip())
+        return "\n".join(lines + [f"Left out: {k}. {why}" for k, why in self.left_out.items()])
