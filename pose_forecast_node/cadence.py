@@ -4,7 +4,7 @@ import math
 import statistics
 from collections import deque
 
-MARGIN = 0.0003  # seconds between the end of a rehearsal and the frame
+MARGIN = 0.0008  # seconds between the end of a rehearsal and the frame
 MAX_SHARE = 0.2  # of the time between frames; a busier node stays warm by itself
 MIN_INTERVALS = 4
 

@@ -94,7 +94,9 @@ class Pipeline:
 
     def rehearse(self, observation: Observation, received_ns: int) -> Result:
         """Does the work of `step`, and changes nothing that a later one depends on."""
-        return self._forecast(self._understudy.observe(observation, received_ns), None)[0]
+        scene = self._understudy.observe(observation, received_ns)
+        self.forecaster.predict(self._window(scene))  # a cache keeps only what is read twice
+        return self._forecast(scene, None)[0]
 
     def _window(self, scene: Scene) -> Floats:
         window, ages = scene.upright(scene.tracks.window), scene.tracks.ages

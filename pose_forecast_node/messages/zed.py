@@ -1,6 +1,4 @@
-"""Stereolabs' ObjectsStamped."""
-
-import numpy as np
+"""Stereolabs' ObjectsStamped, with its keypoints as the flat array that `wire` reads."""
 
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages.common import Context, Message, frame_name, stamp_of
@@ -26,8 +24,7 @@ def decode(message: Message, context: Context) -> Observation:
             continue
         if body.body_format not in LAYOUTS:
             raise InputError("The ZED's body_format is unknown. Use BODY_18, BODY_34 or BODY_38.")
-        slots = named_layout(LAYOUTS[body.body_format], context.skeleton).slots.tolist()
-        keypoints = body.skeleton_3d.keypoints
-        pose[:] = [keypoints[slot].kp if slot >= 0 else (np.nan,) * 3 for slot in slots]
+        layout = named_layout(LAYOUTS[body.body_format], context.skeleton)
+        pose[:] = layout.pick(body.skeleton_3d.keypoints.reshape(-1, 3))
     labels = tuple(int(b.label_id) if b.tracking_state == TRACKING_OK else None for b in bodies)
     return Observation(stamp_of(message.header), frame_name(message.header.frame_id), poses, labels)

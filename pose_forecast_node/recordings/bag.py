@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import zstandard
@@ -20,6 +21,7 @@ from pose_forecast_node.messages.sources import (
     source_for,
 )
 from pose_forecast_node.messages.tf import TF_MESSAGE, add_transforms
+from pose_forecast_node.messages.wire import Reader, reader_from
 from pose_forecast_node.observation import Arrival, Observation
 from pose_forecast_node.recordings.salvage import SalvagedBag, storage_files
 from pose_forecast_node.recordings.typestore import known_types
@@ -33,7 +35,10 @@ class IntactBag:
     def __init__(self, reader: AnyReader, path: Path) -> None:
         self._reader, self._path = reader, path
         self.topics = {c.topic: c.msgtype for c in reader.connections if c.msgcount}
-        self.deserialize = reader.deserialize
+
+    def reader(self, message_type: str) -> Reader:
+        definitions = self._reader.typestore.fielddefs
+        return reader_from(definitions, message_type, ros1=not self._reader.is2)
 
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
         wanted = [c for c in self._reader.connections if c.topic in topics]
@@ -138,9 +143,10 @@ def read_bag(path: Path, context: Context, settings: Settings) -> Iterator[Arriv
             topics, decode = _skeleton_source(bag.topics, context, settings, path)
         origin = f"{topics[0]} ({bag.topics[topics[0]]})"
         tf = {t for t, kind in bag.topics.items() if kind in (TF_MESSAGE, "tf/msg/tfMessage")}
+        reader_for = cache(bag.reader)
         for topic, received_ns, data in bag.messages({*topics, *tf}):
             try:
-                message = _parse(bag, topic, data)
+                message = _parse(reader_for, topic, bag.topics[topic], data)
                 if topic in tf:
                     add_transforms(context.transforms, message, static=topic.endswith("tf_static"))
                 elif (observation := decode(topic, message)) is not None:
@@ -150,12 +156,11 @@ def read_bag(path: Path, context: Context, settings: Settings) -> Iterator[Arriv
                     yield Arrival(received_ns, error, origin)
 
 
-def _parse(bag: IntactBag | SalvagedBag, topic: str, data: bytes) -> Message:
-    kind = bag.topics[topic]
+def _parse(reader_for: Callable[[str], Reader], topic: str, kind: str, data: bytes) -> Message:
     refuse_oversize(len(data), kind)
     try:
         if data.startswith(zstandard.FRAME_HEADER):  # a bare file does not say that it is
             data = zstandard.ZstdDecompressor().stream_reader(data).read(size_limit(kind))
-        return bag.deserialize(data, kind)
+        return reader_for(kind)(data)
     except Exception as error:  # as above
         raise InputError(f"A message on {topic} is damaged.") from error

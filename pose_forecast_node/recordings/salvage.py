@@ -9,15 +9,16 @@ import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import lz4.frame
 import zstandard
 from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
 from mcap.records import Channel, Message, Schema
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys import get_types_from_msg
 
+from pose_forecast_node.messages.wire import Reader, reader_from
 from pose_forecast_node.recordings.typestore import known_types
 
 _MCAP_MAGIC = b"\x89MCAP0\r\n"
@@ -44,7 +45,6 @@ class SalvagedBag:
     def __init__(self, path: Path) -> None:
         self._files = storage_files(path)
         self._definitions: dict[str, str] = {}
-        self._stores: dict[str, Any] = {}
         self.losses: list[str] = []
         self.topics: dict[str, str] = {}
         times: list[int] = []
@@ -70,14 +70,10 @@ class SalvagedBag:
             except Exception:  # reported in `losses`
                 continue
 
-    def deserialize(self, data: bytes, message_type: str) -> object:
-        if message_type not in self._stores:
-            store = known_types()
-            if definition := self._definitions[message_type]:
-                store = get_typestore(Stores.EMPTY)
-                store.register(get_types_from_msg(definition, message_type))
-            self._stores[message_type] = store
-        return self._stores[message_type].deserialize_cdr(data, message_type)
+    def reader(self, message_type: str) -> Reader:
+        text = self._definitions[message_type]
+        definitions = get_types_from_msg(text, message_type) if text else {}
+        return reader_from(known_types().fielddefs | definitions, message_type)
 
 
 def _read(file: Path) -> Iterator[_Stored]:

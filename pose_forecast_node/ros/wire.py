@@ -1,39 +1,38 @@
-"""Reads a topic's bytes with rosbags, which is two to four times as fast as rclpy."""
+"""Reads a topic's bytes without rclpy, which builds messages several times as slowly."""
 
 import re
-from collections.abc import Callable
 from functools import cache
 
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from rosbags.typesys.store import Typestore
+from rosbags.typesys import get_types_from_msg
 
 from pose_forecast_node.messages.common import Message
 from pose_forecast_node.messages.sources import refuse_oversize
+from pose_forecast_node.messages.wire import Definitions, Reader, reader_from
 from pose_forecast_node.ros.environment import message_class
 
 _MSG_NAMES = {"double": "float64", "float": "float32", "boolean": "bool", "octet": "byte"}
-_FIELD_TYPE = re.compile(r"(sequence<)?([\w/]+).*?(\[\d+\])?")
+_FIELD_TYPE = re.compile(r"(sequence<)?([\w/]+)[^\[]*(.*)")  # any bound on a length is left out
 
 
 @cache
-def reader_for(message_type: str) -> Callable[[bytes], Message]:
+def reader_for(message_type: str) -> Reader:
     """It follows the installed definition, so it fits whichever version the publisher has."""
-    store = get_typestore(Stores.EMPTY)
-    _register(store, message_type)
-    store.get_msgdef(message_type)  # compiles the reader now, not on the first frame
+    deserialize = reader_from(_installed(message_type), message_type)
 
     def read(data: bytes) -> Message:
         refuse_oversize(len(data), message_type)
-        return store.deserialize_cdr(data, message_type)
+        return deserialize(data)
 
     return read
 
 
-def _register(store: Typestore, message_type: str) -> None:
-    lines = []
+@cache
+def _installed(message_type: str) -> Definitions:
+    """This type, and those that it holds."""
+    lines, nested = [], {}
     for name, kind in message_class(message_type).get_fields_and_field_types().items():
-        sequence, item, length = _FIELD_TYPE.fullmatch(kind).groups("")  # type: ignore[union-attr]
-        if "/" in item and (nested := item.replace("/", "/msg/")) not in store.types:
-            _register(store, nested)
+        ((sequence, item, length),) = _FIELD_TYPE.findall(kind)
+        if "/" in item:
+            nested.update(_installed(item.replace("/", "/msg/")))
         lines.append(f"{_MSG_NAMES.get(item, item)}{'[]' if sequence else length} {name}\n")
-    store.register(get_types_from_msg("".join(lines), message_type))
+    return nested | get_types_from_msg("".join(lines), message_type)

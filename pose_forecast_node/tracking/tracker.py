@@ -17,6 +17,7 @@ MAX_TRACKS = 2 * MAX_PEOPLE
 NEVER = -1e9  # when a joint that has never been seen was last seen
 RELAX_AFTER = 0.25  # seconds unseen, after which a joint eases into the rest pose
 MAX_GUESSED = 0.2  # metres of doubt about every joint, beyond which a person is not in view
+AS_EXPECTED = 0.1  # metres from where a joint was expected, within which nothing is amiss
 MAX_FLIPPED = 0.5  # seconds; if a flip lasts longer, it was we who had it the wrong way round
 SLOWEST_STEP = 0.21  # seconds between frames of the slowest tracker trained for
 WALK_SPEED, REACH_SPEED = 1.6, 2.0  # m/s at which doubt about a hidden person or joint grows
@@ -118,6 +119,9 @@ class Tracker:
         self, expected: Floats, detections: Floats, labels: Sequence[Label]
     ) -> tuple[Ints, Ints]:
         people = self._people
+        in_order = list(people["label"]) == list(labels)
+        if in_order and not (norm(detections - expected) > AS_EXPECTED).any():  # the usual case
+            return np.arange(len(people)), np.arange(len(people))
         either_way = np.minimum(
             norm(expected[:, None] - detections),
             norm(expected[:, None, self._anatomy.skeleton.mirrored] - detections),
@@ -133,7 +137,7 @@ class Tracker:
     ) -> Floats:
         people, time, skeleton = self._people, self._time, self._anatomy.skeleton
         straight = norm(measured - expected)
-        if not (straight > 0.1).any():  # the usual case
+        if not (straight > AS_EXPECTED).any():  # the usual case
             people["unflipped_at"] = time
             return measured
         exchanged = measured[:, skeleton.mirrored]

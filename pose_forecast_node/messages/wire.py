@@ -1,0 +1,40 @@
+"""A message from its bytes, the same way live and in bags."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rosbags.interfaces import Nodetype
+from rosbags.typesys import Stores, get_typestore
+
+from pose_forecast_node.messages.common import Message
+
+Reader = Callable[[bytes], Message]
+Definitions = dict[str, Any]
+"""By type name, as rosbags parses them: constants, then fields."""
+
+
+def reader_from(definitions: Definitions, message_type: str, *, ros1: bool = False) -> Reader:
+    """A fixed array of messages that only wrap an array of numbers is read as one flat array.
+
+    The bytes are the same, and a ZED body is read in a tenth of the time.
+    """
+    needed: Definitions = {}
+
+    def include(name: str) -> None:
+        needed[name] = ([], [(field, flattened(*kind)) for field, kind in definitions[name][1]])
+
+    def flattened(node: Nodetype, detail: Any) -> tuple[Nodetype, Any]:
+        item_node, item = (node, detail) if node in (Nodetype.BASE, Nodetype.NAME) else detail[0]
+        if item_node == Nodetype.NAME:
+            include(item)
+            match needed[item][1]:
+                case [(_, (Nodetype.ARRAY, (number, length)))] if node == Nodetype.ARRAY:
+                    return node, (number, length * detail[1])
+        return node, detail
+
+    include(message_type)
+    store = get_typestore(Stores.EMPTY)
+    store.register(needed)
+    store.get_msgdef(message_type)  # compiles the reader now, not on the first frame
+    deserialize = store.deserialize_ros1 if ros1 else store.deserialize_cdr
+    return lambda data: deserialize(data, message_type)
