@@ -36,3 +36,18 @@ def command(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def gpu(monkeypatch, tmp_path):
+    """A stand-in for CUDA and TensorRT, as (device, module)."""
+    from pose_forecast_node.runtime import cuda, engine
+    from support.fake_gpu import FakeCuda, FakeTensorRt
+
+    device = FakeCuda()
+    trt = FakeTensorRt(device)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(cuda, "load_runtime", lambda: device)
+    monkeypatch.setattr(engine, "load_tensorrt", lambda: trt)
+    monkeypatch.setattr(engine, "build_engine", trt.build)
+    return device, trt

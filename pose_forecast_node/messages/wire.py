@@ -8,6 +8,8 @@ from rosbags.typesys import Stores, get_typestore
 
 from pose_forecast_node.messages.common import Message
 
+# rclpy pads for each empty array of 8-byte numbers. rosbags' own `deserialize_cdr` allows only 3.
+MAX_PADDING = 15
 Reader = Callable[[bytes], Message]
 Definitions = dict[str, Any]
 """By type name, as rosbags parses them: constants, then fields."""
@@ -35,6 +37,16 @@ def reader_from(definitions: Definitions, message_type: str, *, ros1: bool = Fal
     include(message_type)
     store = get_typestore(Stores.EMPTY)
     store.register(needed)
-    store.get_msgdef(message_type)  # compiles the reader now, not on the first frame
-    deserialize = store.deserialize_ros1 if ros1 else store.deserialize_cdr
-    return lambda data: deserialize(data, message_type)
+    if ros1:
+        return lambda data: store.deserialize_ros1(data, message_type)
+    compiled = store.get_msgdef(message_type)
+    by_byte_order = {b"\0\0": compiled.deserialize_cdr_be, b"\0\1": compiled.deserialize_cdr_le}
+
+    def read(data: bytes) -> Message:
+        body = memoryview(data)[4:]
+        message, end = by_byte_order[bytes(data[:2])](body, 0, compiled.cls, store)
+        if not 0 <= len(body) - end <= MAX_PADDING:
+            raise ValueError(f"its length does not fit the definition of {message_type}")
+        return message
+
+    return read

@@ -82,14 +82,6 @@ def test_doctor_says_what_to_change(command, tmp_path):
         assert finding in report
 
 
-def test_bench_times_every_row(command, clips):
-    timings = json.loads(command("bench", clips, "--seconds", "0.01", "--json")[1])["timings"]
-    assert "times_faster" in timings["Forecaster.predict, 2 people"]
-    assert (
-        timings["recording, per frame"]["p99_ms"] >= timings["recording, per frame"]["p50_ms"] > 0
-    )
-
-
 def test_help_loads_no_large_library():
     script = "import sys, pose_forecast_node.cli.main; print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

@@ -4,10 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from pose_forecast_node.errors import InputError
+from pose_forecast_node.errors import InputError, RecordingError
+from pose_forecast_node.evaluation.evaluation import Evaluation
 from pose_forecast_node.evaluation.metrics import aligned_errors
 from pose_forecast_node.evaluation.scoring import outcomes
+from pose_forecast_node.evaluation.synthetic import crowd
 from pose_forecast_node.observation import Observation
+from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.geometry import norm
 from support.streams import STANDING, gliding, pipeline_with, run, stamp
 
@@ -46,3 +49,22 @@ def test_a_break_is_noticed_even_if_its_first_frame_got_no_forecast(forecaster):
         pipeline.step(Observation(stamp(1001 + i), "world", STANDING[None])) for i in range(40)
     ]
     assert np.isnan(next(outcomes(results)).truth[19:]).all()
+
+
+def test_recordings_scored_apart_add_up_to_the_scores_of_all_together(tmp_path):
+    clips = {"a": crowd(1, 3, seed=1), "b": crowd(2, 5, seed=2), "c": crowd(2, 2, seed=3)}
+    for name, clip in {**{k: {k: v} for k, v in clips.items()}, "all": clips}.items():
+        np.savez(tmp_path / f"{name}.npz", **clip)
+    apart, together = (Evaluation(Settings(backend="cpu"), None, detailed=True) for _ in range(2))
+    apart.add([tmp_path / f"{name}.npz" for name in clips], stream=False)
+    together.add([tmp_path / "all.npz"], stream=False)
+    assert apart.summaries() == together.summaries()
+    assert [item.frames for item in apart.inputs] == [75, 125, 50]
+    ours, theirs = apart.cards["model"], together.cards["model"]
+    assert [m["error"] for m in ours.worst] == pytest.approx([m["error"] for m in theirs.worst])
+    for table in ("by_step", "by_joint", "by_person", "by_level"):
+        means = (list(getattr(card, table).means().values()) for card in (ours, theirs))
+        assert np.allclose(*means)
+
+    with pytest.raises(RecordingError, match=r"no .*missing"):
+        apart.add([tmp_path / "a.npz", tmp_path / "missing"], stream=False)

@@ -1,3 +1,7 @@
+import subprocess
+import sys
+import time
+
 import numpy as np
 import pytest
 
@@ -110,6 +114,28 @@ def test_a_failed_save_leaves_the_old_file(forecaster, learned, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         save_learning(learned, learner, forecaster)
     assert [file.read_bytes() for file in learned.parent.iterdir()] == [before]
+
+
+SAVING_FOREVER = """
+import sys, pathlib, pose_forecast_node as p, pose_forecast_node.forecast.learning_file as f
+path, forecaster = pathlib.Path(sys.argv[1]), p.Forecaster.load(backend="cpu")
+learner = f.load_learning(path, forecaster)
+print(flush=True)
+while True:
+    f.save_learning(path, learner, forecaster)
+"""
+
+
+@pytest.mark.parametrize("after", [0.002, 0.013, 0.031])
+def test_a_kill_while_saving_leaves_a_whole_file(forecaster, learned, tmp_path, after):
+    (file := tmp_path / "site.npz").write_bytes(learned.read_bytes())
+    command = [sys.executable, "-c", SAVING_FOREVER, file]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as saver:
+        assert saver.stdout.readline()
+        time.sleep(after)
+        saver.kill()
+    saved, before = (load_learning(path, forecaster) for path in (file, learned))
+    assert np.array_equal(saved.ridge.moments, before.ridge.moments)
 
 
 def test_motion_unlike_the_sites_is_left_to_the_base_model(forecaster, learned):

@@ -10,20 +10,13 @@ from pose_forecast_node.evaluation.synthetic import crowd
 from pose_forecast_node.frames.transforms import TransformTree
 from pose_forecast_node.messages import forecast_cloud
 from pose_forecast_node.messages.cloud import write_cloud
-from pose_forecast_node.messages.sources import SOURCES, decoding_context
 from pose_forecast_node.messages.tf import add_transforms
 from pose_forecast_node.recordings.typestore import BAG_FACTORY
-from pose_forecast_node.settings import Settings
-from pose_forecast_node.skeleton.body import BODY_13
 from support import messages as m
+from support.messages import decode
 from support.streams import run
 
 POSES = crowd(2, 1)[0].astype(np.float32).astype(float)
-
-
-def decode(message, tree=None, **values):
-    context = decoding_context(BODY_13, Settings(**values), tree or TransformTree())
-    return SOURCES[message.__msgtype__].decode(message, context)
 
 
 def cloud_of(shape, kinds, **columns):
@@ -167,7 +160,9 @@ def test_any_cloud_is_read_or_refused_with_a_reason(data):
         dataclasses.replace(
             field,
             **data.draw(
-                st.dictionaries(st.sampled_from(["offset", "datatype"]), number, max_size=1)
+                st.fixed_dictionaries(
+                    {}, optional={"offset": number, "datatype": st.integers(0, 255)}
+                )
             ),
         )
         if data.draw(st.integers(0, 9)) == 9

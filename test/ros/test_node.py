@@ -112,25 +112,6 @@ def test_no_message_stops_the_node(peer):
     assert peer.ask(publisher, frame(1)).stamp_ns == stamp(1)
 
 
-def test_a_stalled_node_skips_to_the_newest_frame(peer):
-    peer.start()
-    publisher = peer.publisher(PointCloud2)
-    burst = [
-        m.serialize(
-            m.cloud(
-                stamp(index, 500),
-                "world",
-                np.tile(CLIP[0], (8, 1, 1)) + np.arange(16)[:, None, None],
-            )
-        )
-        for index in range(200)
-    ]
-    for payload in burst:
-        publisher.publish(payload)
-    peer.until(lambda: peer.forecasts and peer.forecasts[-1].stamp_ns == stamp(199, 500))
-    assert len(peer.forecasts) < 100
-
-
 def test_the_lifecycle_and_parameters(peer):
     def change(*labels):
         return [

@@ -15,7 +15,6 @@ from pose_forecast_node.forecast.model_info import SHIPPED_MODEL
 from pose_forecast_node.runtime import cuda, engine
 from pose_forecast_node.runtime.gpu import BATCH
 from pose_forecast_node.runtime.model_file import read_model_file
-from support.fake_gpu import FakeCuda, FakeTensorRt
 
 HISTORY = crowd(11, 2)[-10:]
 
@@ -33,17 +32,6 @@ def test_the_graph_is_old_enough_for_tensorrt_8_5():
     assert not {"LayerNormalization", "Einsum", "If", "Loop"} & {
         n.op_type for n in model.graph.node
     }
-
-
-@pytest.fixture
-def gpu(monkeypatch, tmp_path):
-    device = FakeCuda()
-    trt = FakeTensorRt(device)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setattr(cuda, "load_runtime", lambda: device)
-    monkeypatch.setattr(engine, "load_tensorrt", lambda: trt)
-    monkeypatch.setattr(engine, "build_engine", trt.build)
-    return device, trt
 
 
 def test_auto_takes_a_gpu_that_works_and_replays_its_graph(gpu, forecaster):

@@ -4,16 +4,22 @@ The joint numbers are written out here, apart from the product's tables, so that
 """
 
 import dataclasses
+import functools
 
 import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 from scipy.spatial.transform import Rotation
 
+from pose_forecast_node.frames.transforms import TransformTree
 from pose_forecast_node.messages import skeleton_cloud
+from pose_forecast_node.messages.sources import SOURCES, decoding_context
+from pose_forecast_node.messages.wire import reader_from
 from pose_forecast_node.observation import Observation
 from pose_forecast_node.recordings.typestore import BAG_FACTORY, known_types
 from pose_forecast_node.recordings.typestore import make_message as make
 from pose_forecast_node.recordings.typestore import serialized as serialize
+from pose_forecast_node.settings import Settings
+from pose_forecast_node.skeleton.body import BODY_13
 
 START = 1_700_000_000 * 10**9
 ZED_SLOTS = {
@@ -204,3 +210,15 @@ def write_bag(path, messages, storage="mcap", compression=None):
                 )
             writer.write(connections[topic], time, serialize(message))
     return path
+
+
+def decode(message, tree=None, **values):
+    """By way of its bytes, as the product reads it."""
+    kind = message.__msgtype__
+    context = decoding_context(BODY_13, Settings(**values), tree or TransformTree())
+    return SOURCES[kind].decode(_reader(kind)(serialize(message)), context)
+
+
+@functools.cache
+def _reader(kind):
+    return reader_from(known_types().fielddefs, kind)

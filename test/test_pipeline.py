@@ -1,0 +1,53 @@
+"""The pipeline's shortcuts must give what plain steps give."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from pose_forecast_node.drops import Drops
+from pose_forecast_node.errors import InputError
+from pose_forecast_node.evaluation.synthetic import crowd
+from pose_forecast_node.observation import Observation
+from pose_forecast_node.recordings.stream import run_recording
+from support import messages as m
+from support.streams import gliding, pipeline_with, run, stamp
+
+# Long enough for the correction to come into use, with people coming and going.
+FRAMES = [poses[: (2, 3, 0, 1, 2)[i // 90]] for i, poses in enumerate(crowd(3, 18).astype("f4"))]
+
+
+def bag_of(path, frames, fps=25):
+    clouds = [m.cloud(stamp(i, fps), "world", p, range(len(p))) for i, p in enumerate(frames)]
+    return m.write_bag(path, [("/skeletons", stamp(i, fps), c) for i, c in enumerate(clouds)])
+
+
+def test_rehearsing_changes_no_forecast(forecaster):
+    pipeline, plain = pipeline_with(forecaster, learn=True), run(forecaster, FRAMES, learn=True)
+    for index, (poses, expected) in enumerate(zip(FRAMES, plain, strict=True)):
+        result = pipeline.step(Observation(stamp(index), "world", poses))
+        assert np.array_equal(result.positions, expected.positions)
+        assert np.array_equal(result.radii, expected.radii)
+        with suppress(InputError):
+            pipeline.rehearse(Observation(stamp(index), "elsewhere", poses[::-1] + 1), stamp(index))
+    assert pipeline.learner.correcting
+
+
+def test_a_recording_run_in_batches_gives_what_single_steps_give(forecaster, tmp_path):
+    labels = [range(len(poses)) for poses in FRAMES]
+    batched = run_recording(bag_of(tmp_path / "a", FRAMES), pipeline_with(forecaster, learn=True))
+    single = run(forecaster, FRAMES, labels=labels, learn=True)
+    for (_, result), expected in zip(batched, single, strict=True):
+        assert np.allclose(result.positions, expected.positions, atol=1e-4, rtol=0)
+        assert np.allclose(result.radii, expected.radii, atol=1e-4, rtol=0)
+
+
+def test_a_frame_that_the_network_refuses_costs_no_other_in_its_batch(forecaster, tmp_path):
+    racing = gliding(0.1, (180, 0, 0), fps=1000)  # followed, but soon longer than any window
+    drops = Drops()
+    bag = bag_of(tmp_path / "a", racing, 1000)
+    answered = len(list(run_recording(bag, pipeline_with(forecaster), drops)))
+    pipeline, expected = pipeline_with(forecaster), 0
+    for index, poses in enumerate(racing.astype("f4")):
+        with suppress(InputError):
+            expected += bool(pipeline.step(Observation(stamp(index, 1000), "world", poses, (0,))))
+    assert 0 < answered == expected == len(racing) - drops.counts.total() < len(racing)
