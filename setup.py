@@ -58,10 +58,10 @@ setup(
         "onnxruntime>=1.16",
         "platformdirs>=2.5",
         "rosbags>=0.11",
-        "ruamel.yaml>=0.17",
+        "ruamel.yaml>=0.17.16",
         "scipy>=1.8",
         "tqdm>=4.57",
-        "zstandard>=0.19",
+        "zstandard>=0.20",
     ],
     extras_require={
         "train": ["torch>=2.9", "onnx>=1.16"],

@@ -10,7 +10,7 @@ from pose_forecast_node.evaluation.scorecard import Scorecard, format_summary, f
 from pose_forecast_node.evaluation.scoring import outcomes, score_outcomes, score_windows
 from pose_forecast_node.pipeline import Pipeline
 from pose_forecast_node.recordings.npz import read_npz
-from pose_forecast_node.recordings.stream import run_recording
+from pose_forecast_node.recordings.playback import run_recording
 from pose_forecast_node.settings import Settings
 
 data = Path(sys.argv[1])

@@ -10,7 +10,7 @@ from pose_forecast_node.evaluation.timing import peak_memory_mb
 from pose_forecast_node.messages import forecast_cloud
 from pose_forecast_node.messages.cloud import CLOUD
 from pose_forecast_node.pipeline import Pipeline
-from pose_forecast_node.recordings.stream import run_recording
+from pose_forecast_node.recordings.playback import run_recording
 from pose_forecast_node.ros import environment as ros
 from pose_forecast_node.ros.trial import node_process
 

@@ -12,7 +12,8 @@ import numpy as np
 from pose_forecast_node import Forecaster
 from pose_forecast_node.evaluation.scoring import outcomes
 from pose_forecast_node.pipeline import Pipeline
-from pose_forecast_node.recordings.stream import answered, arrivals
+from pose_forecast_node.recordings.playback import answered
+from pose_forecast_node.recordings.stream import arrivals
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.geometry import norm
 

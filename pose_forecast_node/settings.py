@@ -2,13 +2,11 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args, get_type_hints
 
 from msgspec import Meta, Struct, ValidationError, convert, structs
 
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.files import read_yaml
 
 
 def about(description: str, **limits: Any) -> Meta:
@@ -140,23 +138,3 @@ def refuse_misspelt(names: Iterable[str], kind: type[Struct]) -> None:
         meant = difflib.get_close_matches(str(name).lower(), known, n=1, cutoff=0.8)
         if meant and name not in known:
             raise InputError(f"Bad parameter: there is no '{name}'. Did you mean '{meant[0]}'?")
-
-
-def read_settings(path: Path) -> Settings:
-    """The node's section of a ROS 2 parameter file."""
-    sections = list(_own_sections(read_yaml(path), ""))
-    if not sections:
-        raise InputError(
-            f"{path} has no parameters for this node. Put them under '/**:' or 'pose_forecast:', "
-            "then 'ros__parameters:', as config/forecast.yaml does."
-        )
-    values = {name: value for section in sections for name, value in section.items()}
-    return parse_settings(values, Settings())
-
-
-def _own_sections(tree: object, node: str) -> Iterable[dict[str, object]]:
-    for key, value in tree.items() if isinstance(tree, dict) else ():
-        if key != "ros__parameters":
-            yield from _own_sections(value, str(key).rsplit("/", 1)[-1])
-        elif node in ("*", "**", "pose_forecast") and isinstance(value, dict):
-            yield value

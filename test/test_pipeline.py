@@ -8,7 +8,7 @@ from pose_forecast_node.drops import Drops
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.evaluation.synthetic import crowd
 from pose_forecast_node.observation import Observation
-from pose_forecast_node.recordings.stream import run_recording
+from pose_forecast_node.recordings.playback import run_recording
 from support import messages as m
 from support.streams import gliding, pipeline_with, run, stamp
 

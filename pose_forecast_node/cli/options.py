@@ -89,7 +89,8 @@ def as_options(arguments: Namespace) -> list[str]:
 
 
 def settings_from(arguments: Namespace) -> "Settings":
-    from pose_forecast_node.settings import Settings, parse_settings, read_settings
+    from pose_forecast_node.params_file import read_settings
+    from pose_forecast_node.settings import Settings, parse_settings
 
     file = getattr(arguments, "params_file", None)
     return parse_settings(given(arguments, *_SETTINGS), read_settings(file) if file else Settings())

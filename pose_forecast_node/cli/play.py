@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from pose_forecast_node.forecast.forecaster import skeleton_of
-    from pose_forecast_node.recordings.stream import placed_observations
+    from pose_forecast_node.recordings.playback import placed_observations
     from pose_forecast_node.ros.environment import new_node, ros_context, stop_on_signals
     from pose_forecast_node.ros.player import Player
 

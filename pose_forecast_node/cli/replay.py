@@ -25,7 +25,7 @@ def run(arguments: Namespace) -> None:
     from pose_forecast_node.pipeline import Pipeline
     from pose_forecast_node.recordings.bag_writer import write_outputs
     from pose_forecast_node.recordings.performances import load_describer
-    from pose_forecast_node.recordings.stream import run_recording
+    from pose_forecast_node.recordings.playback import run_recording
 
     pipeline = Pipeline(settings_from(arguments))
     describer = load_describer(pipeline.settings, pipeline.forecaster.skeleton)

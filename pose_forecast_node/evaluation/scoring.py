@@ -17,7 +17,7 @@ from pose_forecast_node.hindsight import Hindsight, Outcome
 from pose_forecast_node.observation import NANOSECONDS
 from pose_forecast_node.pipeline import Pipeline, Result
 from pose_forecast_node.recordings.clips import read_clean_npz
-from pose_forecast_node.recordings.stream import run_recording
+from pose_forecast_node.recordings.playback import run_recording
 from pose_forecast_node.settings import Settings
 
 STRIDE = 5

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node.arrays import Floats, as_floats
 from pose_forecast_node.errors import InputError, ModelError
 from pose_forecast_node.features.normalization import normalize
 from pose_forecast_node.runtime.cpu import CpuBackend
@@ -113,10 +113,7 @@ def with_seen_flags(keypoints: Floats) -> Floats:
 
 
 def _array(values: ArrayLike, name: str, axes: int) -> Floats:
-    try:
-        array = np.asarray(values, float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be an array of numbers: {error}") from error
+    array = as_floats(values, name)
     if array.shape[-2:] != (13, axes):
         raise InputError(f"{name} has shape {array.shape}; it must be (..., 13 joints, {axes}).")
     return array

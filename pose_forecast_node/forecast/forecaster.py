@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node.arrays import Floats, as_floats
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.forecast.model_info import (
     HORIZON,
@@ -114,11 +114,7 @@ class Forecaster:
         return outputs
 
     def _validated(self, history: ArrayLike) -> Floats:
-        try:
-            poses = np.asarray(history)
-            poses = poses if poses.dtype == np.float32 else poses.astype(np.float64, copy=False)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"history must be an array of numbers: {error}") from error
+        poses = as_floats(history, "history")
         frames, joints = self.info.history, len(self.skeleton)
         if poses.ndim < 4 or poses.shape[-4] != frames or poses.shape[-2:] != (joints, 3):
             raise InputError(

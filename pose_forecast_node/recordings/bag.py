@@ -23,7 +23,7 @@ from pose_forecast_node.messages.sources import (
 from pose_forecast_node.messages.tf import TF_MESSAGE, add_transforms
 from pose_forecast_node.messages.wire import Reader, reader_from
 from pose_forecast_node.observation import Arrival, Observation
-from pose_forecast_node.recordings.salvage import SalvagedBag, storage_files
+from pose_forecast_node.recordings.salvage import SalvagedBag, needs_salvage, storage_files
 from pose_forecast_node.recordings.typestore import known_types
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.layouts import named_layout
@@ -59,10 +59,8 @@ def _open(path: Path, stack: ExitStack) -> IntactBag | SalvagedBag:
     if not path.exists():
         raise RecordingError(f"There is no {path}. Check the path.")
     path = path.parent if path.name == "metadata.yaml" else path
-    files = storage_files(path)
     problem = "it was not closed"
-    # A leftover write-ahead log holds messages that the plain reader would silently miss.
-    if not any(file.with_name(f"{file.name}-wal").exists() for file in files):
+    if not any(map(needs_salvage, storage_files(path))):
         try:
             reader = stack.enter_context(AnyReader([path], default_typestore=known_types()))
             return IntactBag(reader, path)

@@ -14,7 +14,8 @@ from pose_forecast_node.forecast.pairing import pair_by_nearness
 from pose_forecast_node.perception import Perception, Scene
 from pose_forecast_node.recordings.bvh import read_bvh
 from pose_forecast_node.recordings.npz import read_npz
-from pose_forecast_node.recordings.stream import answered, arrivals
+from pose_forecast_node.recordings.playback import answered
+from pose_forecast_node.recordings.stream import arrivals
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.geometry import norm, resample

@@ -15,7 +15,8 @@ from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.observation import NANOSECONDS
 from pose_forecast_node.perception import Perception
 from pose_forecast_node.recordings.clips import find_recordings
-from pose_forecast_node.recordings.stream import CLIP_READERS, answered, arrivals
+from pose_forecast_node.recordings.playback import answered
+from pose_forecast_node.recordings.stream import CLIP_READERS, arrivals
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.body import BODY_13, Skeleton
 from pose_forecast_node.skeleton.geometry import resample

@@ -1,6 +1,7 @@
 """Reads what is left of a recording that was killed or cut short. The files are only read."""
 
 import io
+import os
 import re
 import shutil
 import sqlite3
@@ -39,6 +40,19 @@ def storage_files(path: Path) -> list[Path]:
     files = path.iterdir() if path.is_dir() else [path]
     stored = [f for f in files if f.name.removesuffix(".zstd").endswith((".mcap", ".db3"))]
     return sorted(stored, key=lambda f: re.sub(r"\d+", lambda m: m[0].zfill(12), f.name))
+
+
+def needs_salvage(file: Path) -> bool:
+    """For damage that the plain reader would miss: it skips a leftover write-ahead log."""
+    logged = file.with_name(f"{file.name}-wal").exists()
+    return logged or (file.suffix == ".db3" and _part_page(file) > 0)
+
+
+def _part_page(database: Path) -> int:
+    """Bytes after the last whole page. SQLite would fill that page with zeros, and read on."""
+    with database.open("rb") as file:
+        page = int.from_bytes(file.read(18)[16:], "big")
+    return database.stat().st_size % (page if page > 1 else 1 << 16)
 
 
 class SalvagedBag:
@@ -85,6 +99,7 @@ def _read(file: Path) -> Iterator[_Stored]:
         with tempfile.TemporaryDirectory() as folder:
             with Path(folder, "bag").open("wb") as copy:
                 shutil.copyfileobj(stream, copy)
+            os.truncate(copy.name, Path(copy.name).stat().st_size - _part_page(Path(copy.name)))
             for suffix in ("-wal", "-journal"):
                 if (journal := file.with_name(file.name + suffix)).exists():
                     shutil.copyfile(journal, Path(folder, "bag" + suffix))

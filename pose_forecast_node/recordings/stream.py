@@ -1,34 +1,20 @@
-"""Any recording as a stream of arrivals, and that stream through the pipeline."""
+"""Any recording as a stream of arrivals."""
 
-import itertools
-import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 from pose_forecast_node.arrays import Floats
-from pose_forecast_node.drops import Drops
-from pose_forecast_node.errors import InputError, RecordingError
-from pose_forecast_node.forecast.forecaster import Forecast
 from pose_forecast_node.forecast.model_info import FPS
-from pose_forecast_node.frames.placement import Placer
 from pose_forecast_node.frames.transforms import TransformTree
 from pose_forecast_node.messages.sources import decoding_context
 from pose_forecast_node.observation import NANOSECONDS, Arrival, Observation
-from pose_forecast_node.perception import Scene
-from pose_forecast_node.pipeline import Pipeline, Result
 from pose_forecast_node.recordings.bvh import read_bvh
 from pose_forecast_node.recordings.npz import read_npz
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.body import Skeleton
 
-log = logging.getLogger(__name__)
-T = TypeVar("T")
-
-LOOK_AHEAD = 64  # frames that each stage takes at a time, which keeps it in the cache
 CLIP_FRAME = "world"
 CLIP_GAP_NS = NANOSECONDS  # long enough that no track runs on from one clip into the next
 CLIP_READERS: dict[str, Callable[[Path, Skeleton], Iterable[tuple[str, Floats]]]] = {
@@ -56,74 +42,3 @@ def clip_observations(clips: Iterable[Floats]) -> Iterator[Observation]:
         for poses in clip.astype(np.float32):
             yield Observation(stamp, CLIP_FRAME, poses, tuple(range(len(poses))))
             stamp += NANOSECONDS // FPS
-
-
-def answered(
-    stream: Iterable[Arrival], step: Callable[[Observation, int], T], name: object
-) -> Iterator[tuple[int, T]]:
-    """What `step` makes of each frame that it accepts. The others are counted and reported."""
-    drops = Drops()
-    return _reported(_accepted(stream, step, drops), name, drops, list)
-
-
-def run_recording(
-    path: Path, pipeline: Pipeline, drops: Drops | None = None
-) -> Iterator[tuple[int, Result]]:
-    """Each forecast that the node would have published, with the time its input arrived."""
-    drops = drops or Drops()
-    stream = arrivals(path, pipeline.forecaster.skeleton, pipeline.settings, pipeline.transforms)
-    results = _forecasts(_accepted(stream, pipeline.perception.observe, drops), pipeline, drops)
-    return _reported(results, path, drops, pipeline.perception.notes)
-
-
-def _accepted(
-    stream: Iterable[Arrival], step: Callable[[Observation, int], T], drops: Drops
-) -> Iterator[tuple[int, T]]:
-    for arrival in stream:
-        try:
-            yield arrival.received_ns, step(arrival.observation(), arrival.received_ns)
-        except InputError as error:
-            drops.add(error)
-
-
-def _forecasts(
-    scenes: Iterable[tuple[int, Scene]], pipeline: Pipeline, drops: Drops
-) -> Iterator[tuple[int, Result]]:
-    for _, alike in itertools.groupby(scenes, lambda item: len(item[1].tracks.ids)):
-        while batch := list(itertools.islice(alike, LOOK_AHEAD)):
-            bases: Sequence[Forecast | None] = [None] * len(batch)
-            with suppress(InputError):  # one by one, then, so that only the frame at fault is lost
-                bases = pipeline.predict_together([scene for _, scene in batch])
-            results = []
-            for (received_ns, scene), base in zip(batch, bases, strict=True):
-                try:
-                    results.append((received_ns, pipeline.forecast(scene, base)))
-                except InputError as error:
-                    drops.add(error)
-            yield from results
-
-
-def _reported(
-    answers: Iterable[T], name: object, drops: Drops, notes: Callable[[], list[str]]
-) -> Iterator[T]:
-    any_answer = False
-    for answer in answers:
-        any_answer = True
-        yield answer
-    if not any_answer:
-        raise RecordingError(f"{name} holds no usable skeletons. {' '.join(drops.lines()[:1])}")
-    for line in drops.lines() + notes():
-        log.warning("%s: %s", name, line)
-
-
-def placed_observations(
-    path: Path, skeleton: Skeleton, settings: Settings
-) -> Iterator[tuple[int, Observation]]:
-    """The recording in metres in its fixed frame, so that it needs no TF. Nothing is mended."""
-    placer = Placer(skeleton, settings.fixed_frame)
-
-    def place(observation: Observation, received_ns: int) -> Observation:
-        frame, poses = placer.place(observation, observation.stamp_ns or received_ns)
-        return Observation(observation.stamp_ns, frame, poses, observation.labels)
-
-    return answered(arrivals(path, skeleton, settings, placer.transforms), place, path)

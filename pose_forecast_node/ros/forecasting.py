@@ -17,11 +17,12 @@ from pose_forecast_node.messages.sources import decoding_context
 from pose_forecast_node.observation import Arrival
 from pose_forecast_node.pipeline import Pipeline
 from pose_forecast_node.recordings.performances import load_describer
+from pose_forecast_node.ros.collision_objects import MoveItObjects
 from pose_forecast_node.ros.environment import ROS_FACTORY
 from pose_forecast_node.ros.features import FeatureTopics
 from pose_forecast_node.ros.inputs import Inputs
 from pose_forecast_node.ros.markers import Markers
-from pose_forecast_node.ros.obstacles import MoveItObjects, Nav2Obstacles
+from pose_forecast_node.ros.obstacles import Nav2Obstacles
 from pose_forecast_node.ros.separation import SeparationTopics
 
 OVERTAKEN = "A newer frame came before the node was free. Lower the rate, or free a core."

@@ -26,7 +26,7 @@ class PoseForecastNode(LifecycleNode):
         self._forecasting: Forecasting | None = None
         self._configured = ExitStack()
         declare_settings(self, Settings(), lambda: IN_USE if self._forecasting else "")
-        self._diagnostics = Diagnostics(self, "forecast", self._report)
+        Diagnostics(self, "forecast", self._report)
 
     def start(self) -> bool:
         """Configures and activates, unless a lifecycle manager is to. False if that failed."""

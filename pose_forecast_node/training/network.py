@@ -1,8 +1,4 @@
-"""The shipped network: a separable GCN over two people, rolled out, with a dense path beside it.
-
-Tensors inside are laid out (time, joints, people, channels). Mixing time, joints or channels is
-then one plain MatMul with no transpose, which is what makes the exported graph fast.
-"""
+"""The shipped network: a separable GCN over two people, rolled out, with a dense path beside it."""
 
 import math
 from collections.abc import Callable
@@ -16,6 +12,14 @@ from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.geometry import LIMB_SLACK
 from pose_forecast_node.training.config import PairShape
 from pose_forecast_node.training.dct import dct_matrix
+from pose_forecast_node.training.layout import (
+    length,
+    mix_joints,
+    mix_time,
+    partner_of,
+    per_person,
+    turn,
+)
 from pose_forecast_node.training.precision import fast_precision
 
 PLAN_TERMS = 12  # cosine terms in which the dense path sketches the whole second
@@ -23,41 +27,6 @@ PARTNER_TERMS = 3  # the dense path sees the partner's pose, velocity and accele
 PARTNER_RANGE = 5.0  # metres; the partner fades out over the last one
 SPEED_SCALE = 10.0  # brings metres per frame to about unit size
 STILL = 0.01  # scaled motion (about 0.3 mm a frame) below which a forecast fades to standing still
-
-
-def mix_time(matrix: Tensor, x: Tensor) -> Tensor:
-    """(T', T) applied to (T, J, N, C)."""
-    mixed = matrix @ x.reshape(x.shape[0], -1)
-    return mixed.reshape(matrix.shape[0], x.shape[1], -1, x.shape[3])
-
-
-def mix_joints(matrix: Tensor, x: Tensor) -> Tensor:
-    """(J', J), or one such matrix per frame, applied to (T, J, N, C)."""
-    mixed = matrix @ x.reshape(x.shape[0], x.shape[1], -1)
-    return mixed.reshape(x.shape[0], matrix.shape[-2], -1, x.shape[3])
-
-
-def turn(x: Tensor, rotation: Tensor) -> Tensor:
-    """(T, J, N, 3) row vectors times each person's own (N, 3, 3)."""
-    frames, joints = x.shape[:2]
-    turned = x.reshape(frames * joints, -1, 3).transpose(0, 1) @ rotation
-    return turned.transpose(0, 1).reshape(frames, joints, -1, 3)
-
-
-def per_person(x: Tensor) -> Tensor:
-    """(T, J, N, C) to one row per person."""
-    return x.permute(2, 0, 1, 3).reshape(-1, x.shape[0] * x.shape[1] * x.shape[3])
-
-
-def partner_of(x: Tensor) -> Tensor:
-    """Swaps the two people of each pair in (T, J, N, 3)."""
-    pairs = x.reshape(x.shape[0], x.shape[1], -1, 6)
-    return torch.cat([pairs[..., 3:], pairs[..., :3]], -1).reshape(x.shape[0], x.shape[1], -1, 3)
-
-
-def length(x: Tensor) -> Tensor:
-    # A product with ones is several times faster than a reduction over an axis of three.
-    return torch.sqrt((x * x) @ x.new_ones(3, 1) + 1e-12)
 
 
 class SeparableLayer(nn.Module):

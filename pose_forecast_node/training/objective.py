@@ -5,8 +5,9 @@ from torch import Tensor
 
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.training.config import PairShape, PaperShape, Schedule
+from pose_forecast_node.training.layout import length
 from pose_forecast_node.training.loop import Objective
-from pose_forecast_node.training.network import PairNetwork, length
+from pose_forecast_node.training.network import PairNetwork
 from pose_forecast_node.training.paper_network import PaperNetwork
 from pose_forecast_node.training.sampler import Sampler
 

@@ -14,7 +14,8 @@ from torch import Tensor
 from pose_forecast_node.arrays import Floats
 from pose_forecast_node.forecast.model_info import HORIZON, ModelInfo
 from pose_forecast_node.training.config import Mix
-from pose_forecast_node.training.network import PairNetwork, length
+from pose_forecast_node.training.layout import length
+from pose_forecast_node.training.network import PairNetwork
 from pose_forecast_node.training.objective import RADIUS_QUANTILE
 from pose_forecast_node.training.sampler import Sampler
 

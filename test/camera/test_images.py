@@ -11,7 +11,7 @@ from pose_forecast_node.camera.overlay import AHEAD, NOW, draw_overlay
 from pose_forecast_node.camera.skeletons import load_finder, sight
 from pose_forecast_node.camera.topics import FramePairer
 from pose_forecast_node.errors import InputError, ModelError
-from pose_forecast_node.recordings.stream import run_recording
+from pose_forecast_node.recordings.playback import run_recording
 from pose_forecast_node.runtime import engine
 from pose_forecast_node.skeleton.geometry import norm
 from support import messages as m

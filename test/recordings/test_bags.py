@@ -9,8 +9,13 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode
 
 from pose_forecast_node.errors import RecordingError
 from pose_forecast_node.evaluation.synthetic import two_people_meeting
-from pose_forecast_node.recordings.stream import run_recording
+from pose_forecast_node.frames.transforms import TransformTree
+from pose_forecast_node.recordings.playback import run_recording
+from pose_forecast_node.recordings.salvage import storage_files
+from pose_forecast_node.recordings.stream import arrivals
 from pose_forecast_node.recordings.typestore import known_types
+from pose_forecast_node.settings import Settings
+from pose_forecast_node.skeleton.body import BODY_13
 from support import messages as m
 from support.streams import pipeline_with, run
 
@@ -151,3 +156,17 @@ def test_junk_and_missing_files(tmp_path, check, name):
     (tmp_path / name).write_text("not a recording")
     with pytest.raises(RecordingError, match=name):
         check(tmp_path / name)
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+def test_wherever_a_file_is_cut_no_message_comes_out_changed(tmp_path, storage):
+    clip = two_people_meeting(1, 30).astype("f4")
+    sent = [("/skeletons", m.START + i, m.cloud(m.START + i, "f", p)) for i, p in enumerate(clip)]
+    (file,) = storage_files(m.write_bag(tmp_path / "bag", sent, storage))
+    whole, counts = file.read_bytes(), set()
+    for size in range(len(whole) - 1, len(whole) - 20_000, -397):
+        file.write_bytes(whole[:size])
+        read = [a.observation().poses for a in arrivals(file, BODY_13, Settings(), TransformTree())]
+        assert np.array_equal(read, clip[: len(read)])
+        counts.add(len(read))
+    assert len(counts) > 3

@@ -18,7 +18,7 @@ from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.skeleton.geometry import norm
 from pose_forecast_node.training.config import LifterConfig
 from pose_forecast_node.training.features.bodies import Bodies, numpy_source
-from pose_forecast_node.training.network import length
+from pose_forecast_node.training.layout import length
 from pose_forecast_node.training.precision import fast_precision
 
 CYCLE_SHARE = 16  # one sample in so many goes round the cycle, which costs a window of windows
