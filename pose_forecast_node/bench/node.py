@@ -5,19 +5,20 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from pose_forecast_node.bench.scenes import KINECT, SENDERS, Sender
+from pose_forecast_node.bench.scenes import SENDERS, Sender
 from pose_forecast_node.bench.table import PAPER, Table
 from pose_forecast_node.errors import InputError, PoseForecastError
 from pose_forecast_node.evaluation.timing import Timing
 from pose_forecast_node.forecast.forecaster import Forecaster
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.messages.cloud import CLOUD
+from pose_forecast_node.messages.kinect import MARKER_ARRAY
 from pose_forecast_node.recordings.typestore import serialized
 from pose_forecast_node.ros.environment import message_class
 from pose_forecast_node.ros.trial import Trial, run_trial
 from pose_forecast_node.settings import Settings
 
-FEATURES, MARKERS = ("features", CLOUD), ("markers", KINECT)
+FEATURES, MARKERS = ("features", CLOUD), ("markers", MARKER_ARRAY)
 ROWS = {
     "node, skeletons to forecast": ("skeletons", [FEATURES]),
     "node, with markers watched": ("skeletons", [FEATURES, MARKERS]),

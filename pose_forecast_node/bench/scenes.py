@@ -13,12 +13,13 @@ from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.messages import skeleton_cloud
 from pose_forecast_node.messages.cloud import CLOUD
 from pose_forecast_node.messages.common import Message
+from pose_forecast_node.messages.kinect import MARKER_ARRAY
 from pose_forecast_node.observation import Observation
 from pose_forecast_node.recordings.typestore import BAG_FACTORY, make_message
 from pose_forecast_node.skeleton.body import BODY_13, Skeleton
 from pose_forecast_node.skeleton.layouts import named_layout
 
-ZED, KINECT = "zed_msgs/msg/ObjectsStamped", "visualization_msgs/msg/MarkerArray"
+ZED = "zed_msgs/msg/ObjectsStamped"
 _blank = cache(make_message)
 
 
@@ -68,7 +69,7 @@ def _kinect(seen: Observation) -> Message:
         for person, slots in enumerate(_in_slots(seen.poses, "kinect_32", 32).tolist())
         for slot, xyz in enumerate(slots)
     ]
-    return make_message(KINECT, markers=markers)
+    return make_message(MARKER_ARRAY, markers=markers)
 
 
 class Sender(NamedTuple):
@@ -83,5 +84,5 @@ class Sender(NamedTuple):
 SENDERS: Mapping[str, Sender] = {
     "skeletons": Sender(CLOUD, partial(skeleton_cloud.encode, BAG_FACTORY)),
     "ZED": Sender(ZED, _zed),
-    "Kinect": Sender(KINECT, _kinect),
+    "Kinect": Sender(MARKER_ARRAY, _kinect),
 }

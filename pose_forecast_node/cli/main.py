@@ -65,6 +65,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with explaining_missing_extras():
             return int(arguments.run(arguments) or 0)
+    except BrokenPipeError:  # as under `| head`
+        return 141
     except (PoseForecastError, OSError) as error:
         print(f"pose-forecast: {error}", file=sys.stderr)
         return 1

@@ -3,6 +3,7 @@
 import itertools
 import logging
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from pathlib import Path
 
 from pose_forecast_node.cli.options import RECORDING, add_input_options, positive, settings_from
@@ -38,7 +39,8 @@ def run(arguments: Namespace) -> None:
 
     with ros_context() as context:
         player = Player(new_node("pose_forecast_player", context), arguments.to, idle)
-        if not player.wait_for_listener(arguments.wait):
-            log.warning("Nothing subscribes to '%s'. Playing anyway.", arguments.to)
-        count = player.play(itertools.chain([first], frames), arguments.rate)
-    print(f"Played {count} frames on '{arguments.to}'.")
+        with suppress(KeyboardInterrupt):  # `ros2 launch` would report that as a crash
+            if not player.wait_for_listener(arguments.wait):
+                log.warning("Nothing subscribes to '%s'. Playing anyway.", arguments.to)
+            count = player.play(itertools.chain([first], frames), arguments.rate)
+            print(f"Played {count} frames on '{arguments.to}'.")

@@ -7,6 +7,7 @@ from pose_forecast_node.messages.common import Context, Message, frame_name, sta
 from pose_forecast_node.observation import Observation, refuse_crowd
 from pose_forecast_node.skeleton.layouts import named_layout
 
+MARKER_ARRAY = "visualization_msgs/msg/MarkerArray"
 ADD = 0
 
 

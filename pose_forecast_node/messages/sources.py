@@ -26,7 +26,7 @@ SOURCES: Mapping[str, Source] = {
     "geometry_msgs/msg/PoseArray": Source(pose_array.decode, "skeleton"),
     "zed_msgs/msg/ObjectsStamped": Source(zed.decode, "skeleton"),
     "zed_interfaces/msg/ObjectsStamped": Source(zed.decode, "skeleton"),
-    "visualization_msgs/msg/MarkerArray": Source(kinect.decode, "body_tracking"),
+    kinect.MARKER_ARRAY: Source(kinect.decode, "body_tracking"),
     "yolo_msgs/msg/DetectionArray": Source(yolo.decode, "3d"),
     "hri_msgs/msg/IdsList": Source(hri.decode, "bodies"),
 }

@@ -1,0 +1,47 @@
+import dataclasses
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pose_forecast_node.messages.kinect import MARKER_ARRAY
+from pose_forecast_node.messages.wire import reader_from
+from pose_forecast_node.recordings.typestore import known_types
+from support import messages as m
+from support.streams import STANDING
+
+read = reader_from(known_types().fielddefs, MARKER_ARRAY)
+TEXT = st.text("a\1", max_size=20)
+EXTRAS = st.fixed_dictionaries(
+    {},
+    optional={
+        "ns": TEXT,
+        "text": TEXT,
+        "mesh_resource": TEXT,
+        "points": st.lists(st.just(m.point([0, 0, 0])), max_size=9),
+    },
+)
+
+
+@given(TEXT)
+def test_a_kinects_markers_take_the_short_way(frame):
+    assert hasattr(read(m.serialize(m.kinect(1, frame, STANDING[None]))).markers[-1], "rest")
+
+
+@settings(max_examples=200)
+@given(TEXT, st.lists(EXTRAS, max_size=4))
+def test_markers_with_anything_else_in_them_are_read_the_same(frame, extras):
+    array = m.kinect(m.START, frame, STANDING[None])
+    array.markers = [dataclasses.replace(array.markers[i], **e) for i, e in enumerate(extras)]
+
+    def used(markers):
+        return [(k.header.frame_id, k.id, k.action, k.pose.position.z) for k in markers]
+
+    assert used(read(m.serialize(array)).markers) == used(array.markers)
+
+
+def test_big_endian_bytes_give_the_same_numbers():
+    message = m.zed(1, "f", STANDING[None])
+    data = known_types().serialize_cdr(message, message.__msgtype__, little_endian=False)
+    (body,) = reader_from(known_types().fielddefs, message.__msgtype__)(bytes(data)).objects
+    assert np.allclose(body.skeleton_3d.keypoints.reshape(70, 3)[m.ZED_SLOTS[2]], STANDING)
