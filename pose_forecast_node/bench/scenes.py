@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from pose_forecast_node.messages.cloud import CLOUD
 from pose_forecast_node.messages.common import Message
 from pose_forecast_node.messages.kinect import MARKER_ARRAY
 from pose_forecast_node.observation import Observation
-from pose_forecast_node.recordings.typestore import BAG_FACTORY, make_message
+from pose_forecast_node.recordings.typestore import BAG_FACTORY, make_message, serialized
 from pose_forecast_node.skeleton.body import BODY_13, Skeleton
 from pose_forecast_node.skeleton.layouts import named_layout
 
@@ -74,7 +74,10 @@ def _kinect(seen: Observation) -> Message:
 
 class Sender(NamedTuple):
     message_type: str
-    encode: Callable[[Observation], Any]
+    encode: Callable[[Observation], Message]
+
+    def as_bytes(self, seen: Observation) -> bytes:
+        return serialized(self.encode(seen))
 
     def scene(self, model: Skeleton, seconds: float, fps: float) -> Floats:
         """Two people. Only our own message can carry a model's own skeleton."""

@@ -1,25 +1,18 @@
 """A message from its bytes, the same way live and in bags."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from rosbags.interfaces import Nodetype
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys import Stores, get_typestore
 
+from pose_forecast_node.messages import plain_markers
 from pose_forecast_node.messages.common import Message
 from pose_forecast_node.messages.kinect import MARKER_ARRAY
 
 # rclpy pads for each empty array of 8-byte numbers. rosbags' own `deserialize_cdr` allows only 3.
 MAX_PADDING = 15
-# A Kinect's markers have no points, text or mesh, so all that follows a position has one length.
-# Skipping it takes two thirds off the time to read them.
-_PLAIN_MARKER = {
-    "geometry_msgs/msg/Pose": "Point position",
-    "visualization_msgs/msg/Marker": (
-        "std_msgs/Header header\nstring ns\nint32 id\nint32 type\nint32 action\n"
-        "geometry_msgs/Pose pose\nuint8[161] rest"
-    ),
-}
 Reader = Callable[[bytes], Message]
 Definitions = dict[str, Any]
 """By type name, as rosbags parses them: constants, then fields."""
@@ -27,18 +20,15 @@ Definitions = dict[str, Any]
 
 def reader_from(definitions: Definitions, message_type: str, *, ros1: bool = False) -> Reader:
     read = _compile(definitions, message_type, ros1)
-    if message_type != MARKER_ARRAY or ros1:
+    if message_type != MARKER_ARRAY or ros1 or not plain_markers.fits(definitions):
         return read
-    brief = dict(definitions)
-    for name, fields in _PLAIN_MARKER.items():
-        brief |= get_types_from_msg(fields, name)
-    read_plain = _compile(brief, message_type, ros1)
+    read_briefly = _compile(definitions | plain_markers.definitions(), message_type, ros1)
 
     def read_markers(data: bytes) -> Message:
-        try:
-            return read_plain(data)
-        except Exception:  # some marker is not plain, so the lengths did not add up
-            return read(data)
+        with suppress(Exception):  # after a marker that is not plain, anything can be read
+            if plain_markers.all_plain(array := read_briefly(data)):
+                return array
+        return read(data)
 
     return read_markers
 

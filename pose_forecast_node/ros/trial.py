@@ -1,5 +1,6 @@
 """Starts the real node in another process, plays to it, and keeps what comes back."""
 
+import itertools
 import subprocess
 import sys
 import time
@@ -10,11 +11,13 @@ from dataclasses import dataclass, field
 from pose_forecast_node.arrays import Floats
 from pose_forecast_node.errors import PoseForecastError
 from pose_forecast_node.evaluation.timing import peak_memory_mb
+from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.messages import forecast_cloud
 from pose_forecast_node.messages.cloud import CLOUD
 from pose_forecast_node.messages.common import Message
 from pose_forecast_node.messages.forecast_cloud import ReceivedForecast
-from pose_forecast_node.recordings.stream import clip_observations
+from pose_forecast_node.observation import NANOSECONDS, Observation
+from pose_forecast_node.recordings.stream import CLIP_FRAME, clip_observations
 from pose_forecast_node.ros.environment import (
     executor_for,
     message_class,
@@ -23,13 +26,15 @@ from pose_forecast_node.ros.environment import (
     stay_on_loopback,
 )
 from pose_forecast_node.ros.player import Encoder, Player, as_cloud
+from pose_forecast_node.tracking.clock import MAX_GAP_NS
 
 START_TIMEOUT = 600.0  # a first TensorRT build can take minutes
 
 
 @dataclass
 class Trial:
-    started_at: float = field(default_factory=time.perf_counter)
+    start_seconds: float = 0.0
+    """From starting the node, with frames already coming, to its first forecast."""
     peak_memory_mb: float = 0.0
     frames_sent: int = 0
     forecasts: list[tuple[int, ReceivedForecast]] = field(default_factory=list)
@@ -62,13 +67,10 @@ def run_trial(
     message_type: str = CLOUD,
     encode: Encoder = as_cloud,
     watched: Sequence[tuple[str, str]] = (),
-    wait: bool = True,
 ) -> Trial:
-    """`watched` is other outputs to subscribe to, with their types. Without `wait`, the clip is
-    already playing while the node starts.
-    """
+    """`watched` is other outputs to subscribe to, with their types."""
     stay_on_loopback()
-    trial = Trial()
+    trial, started = Trial(), time.perf_counter()
     with node_process(node_arguments) as process, ros_context() as context:
         node = new_node("pose_forecast_trial", context)
         sent: dict[int, tuple[int, float]] = {}
@@ -79,11 +81,23 @@ def run_trial(
 
         def on_cloud(cloud: Message) -> None:
             now, forecast = time.perf_counter(), forecast_cloud.decode(cloud)
+            trial.start_seconds = trial.start_seconds or now - started
+            if forecast.stamp_ns not in sent:
+                return
             frame, sent_at = sent[forecast.stamp_ns]
             trial.forecasts.append((frame, forecast))
             trial.latencies.append(now - sent_at)
             trial.received_at.append(now)
             on_forecast(trial)
+
+        def until_answered() -> Iterator[tuple[int, Observation]]:
+            """Only an answer shows that DDS has connected both ways."""
+            for stamp in itertools.count(NANOSECONDS, NANOSECONDS // FPS):
+                if trial.start_seconds:
+                    return
+                if time.perf_counter() - started > START_TIMEOUT:
+                    raise PoseForecastError("The node does not answer. Is loopback up?")
+                yield stamp, Observation(stamp, CLIP_FRAME, clip[0])
 
         node.create_subscription(message_class(CLOUD), "/pose_forecast/forecast", on_cloud, 100)
         for name, kind in watched:
@@ -97,8 +111,8 @@ def run_trial(
                 executor.spin_once(seconds)
 
             player = Player(node, "skeletons", idle, message_type, encode)
-            if wait and not player.wait_for_listener(START_TIMEOUT):
-                raise PoseForecastError("The node did not start listening. Is loopback up?")
+            player.play(until_answered())
+            player.wait_until(time.monotonic() + MAX_GAP_NS / NANOSECONDS)  # the node starts afresh
             player.play(((o.stamp_ns, o) for o in clip_observations([clip])), sent=on_sent)
         trial.peak_memory_mb = peak_memory_mb(process.pid)
     return trial

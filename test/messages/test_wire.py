@@ -1,7 +1,7 @@
 import dataclasses
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from pose_forecast_node.messages.kinect import MARKER_ARRAY
@@ -29,6 +29,7 @@ def test_a_kinects_markers_take_the_short_way(frame):
 
 
 @settings(max_examples=200)
+@example("", [{"text": "aaaa"}, {}])
 @given(TEXT, st.lists(EXTRAS, max_size=4))
 def test_markers_with_anything_else_in_them_are_read_the_same(frame, extras):
     array = m.kinect(m.START, frame, STANDING[None])

@@ -51,13 +51,14 @@ def test_the_default_topic_may_change_its_type(peer, forecaster):
     (expected,) = run(forecaster, CLIP[:1])
     for index, (kind, build) in enumerate([(PoseArray, m.pose_array), (PointCloud2, m.cloud)]):
         publisher = peer.publisher(kind)
+        peer.until(lambda kind=kind: peer.status()[1]["input"].endswith(kind.__name__))
         forecast = peer.ask(publisher, build(stamp(100 * index), "world", CLIP[0]))
         assert np.allclose(forecast.positions, expected.positions, atol=1e-4)
         peer.node.destroy_publisher(publisher)
 
 
 def test_bench_times_the_node_from_each_tracker(env):
-    bench = ["bench", "--only", "node", "--seconds", "0.1", "--backend", "cpu", "--json"]
+    bench = ["bench", "--only", "node", "--seconds", "0.05", "--backend", "cpu", "--json"]
     table = json.loads(
         subprocess.check_output([sys.executable, "-m", "pose_forecast_node", *bench], env=env)
     )

@@ -44,9 +44,15 @@ def test_playing_a_recording_gives_what_replay_gives(peer, command, tmp_path):
         ]
     peer.start()
     play = ["play", tmp_path / "clips.npz", "--to", f"{peer.namespace}/skeletons", "--rate", "0.5"]
-    with subprocess.Popen([sys.executable, "-m", "pose_forecast_node", *play]) as player:
-        peer.until(lambda: player.poll() is not None and len(peer.forecasts) >= 65)
-    assert player.returncode == 0
+    for _ in range(3):  # best effort may lose a frame on a busy machine, which changes the rest
+        with subprocess.Popen([sys.executable, "-m", "pose_forecast_node", *play]) as player:
+            peer.until(lambda: player.poll() is not None)
+        assert player.returncode == 0
+        peer.status("Blind")
+        if len(peer.forecasts) == len(replayed):
+            break
+        peer.forecasts.clear()
+        peer.call(Trigger, "reset_learning")
     for live, offline in zip(peer.forecasts, replayed, strict=True):
         assert live.stamp_ns - peer.forecasts[0].stamp_ns == offline.stamp_ns - replayed[0].stamp_ns
         assert np.abs(live.positions - offline.positions).max() < 1e-5

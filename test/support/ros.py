@@ -76,7 +76,9 @@ class Peer:
     def publisher(self, kind, topic="skeletons", qos=10):
         publisher = self.node.create_publisher(kind, topic, qos)
         self.until(publisher.get_subscription_count)
-        self.status()  # the node has by now matched us too
+        self.status()
+        while "Nothing publishes" in self.statuses[-1].message:  # it must have found us too
+            self.status()
         self.status()
         return publisher
 
