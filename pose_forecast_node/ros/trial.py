@@ -26,7 +26,6 @@ from pose_forecast_node.ros.environment import (
     stay_on_loopback,
 )
 from pose_forecast_node.ros.player import Encoder, Player, as_cloud
-from pose_forecast_node.tracking.clock import MAX_GAP_NS
 
 START_TIMEOUT = 600.0  # a first TensorRT build can take minutes
 
@@ -97,7 +96,8 @@ def run_trial(
                     return
                 if time.perf_counter() - started > START_TIMEOUT:
                     raise PoseForecastError("The node does not answer. Is loopback up?")
-                yield stamp, Observation(stamp, CLIP_FRAME, clip[0])
+                # In a frame of its own, so that tracking starts afresh with the clip.
+                yield stamp, Observation(stamp, f"waiting_{CLIP_FRAME}", clip[0])
 
         node.create_subscription(message_class(CLOUD), "/pose_forecast/forecast", on_cloud, 100)
         for name, kind in watched:
@@ -112,7 +112,6 @@ def run_trial(
 
             player = Player(node, "skeletons", idle, message_type, encode)
             player.play(until_answered())
-            player.wait_until(time.monotonic() + MAX_GAP_NS / NANOSECONDS)  # the node starts afresh
             player.play(((o.stamp_ns, o) for o in clip_observations([clip])), sent=on_sent)
         trial.peak_memory_mb = peak_memory_mb(process.pid)
     return trial
