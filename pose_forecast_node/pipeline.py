@@ -79,16 +79,23 @@ class Pipeline:
         received_ns = observation.stamp_ns if received_ns is None else received_ns
         return self.forecast(self.perception.observe(observation, received_ns))
 
-    def forecast(self, scene: Scene, base: Forecast | None = None) -> Result:
+    def forecast(self, scene: Scene, base: Forecast | InputError | None = None) -> Result:
         """The second half of `step`. `base` is the scene's share of `predict_together`."""
         self.learn()
+        if isinstance(base, InputError):
+            raise base
         result, lesson = self._forecast(scene, base)
         self._unlearnt = None if lesson is None else (scene, lesson)
         return result
 
-    def predict_together(self, scenes: Sequence[Scene]) -> list[Forecast]:
+    def predict_together(self, scenes: Sequence[Scene]) -> list[Forecast | InputError]:
         """The network's part for scenes with equally many people, which is cheaper in one go."""
-        batch = self.forecaster.predict([self._window(scene) for scene in scenes])
+        try:
+            batch = self.forecaster.predict([self._window(scene) for scene in scenes])
+        except InputError as error:
+            if len(scenes) == 1:
+                return [error]
+            return [self.predict_together([scene])[0] for scene in scenes]  # to find the one
         parts = batch.positions, batch.radii, batch.context, batch.heading
         return [Forecast(*one) for one in zip(*parts, strict=True)]
 

@@ -21,6 +21,8 @@ from pose_forecast_node.runtime.runner import Runner
 from pose_forecast_node.skeleton.body import BODY_13, Skeleton
 
 MAX_PEOPLE = 256
+OUT_OF_RANGE = 8.0  # metres; the network sees a partner up to 5
+_PERSON_AXES = (2, 2, 1, 1)  # of positions, radii, context and heading
 MAX_SPAN = 15.0  # metres that one person can cover in a window, with room to spare
 
 
@@ -92,6 +94,8 @@ class Forecaster:
             ]
         if people == 2:
             return self._run_pairs(scenes)
+        if people == 1 and count > 1 and self.info.network.get("kind") == "pair":
+            return self._run_strangers(scenes)
         seats = pair_by_nearness(self.skeleton.pelvis @ scenes[:, -1])
         rows = np.arange(count)[:, None]
         seated = scenes.swapaxes(1, 2)[rows, seats]
@@ -104,7 +108,20 @@ class Forecaster:
                 1, axis
             )
 
-        return [unseat(output, axis) for output, axis in zip(outputs, (2, 2, 1, 1), strict=True)]
+        return [unseat(output, axis) for output, axis in zip(outputs, _PERSON_AXES, strict=True)]
+
+    def _run_strangers(self, scenes: Floats) -> list[Floats]:
+        """Lone people of different scenes, two at a time and out of each other's range."""
+        count = len(scenes)
+        seated = np.concatenate([scenes, scenes[: count % 2]])
+        shift = -seated[:, -1:, :, :1]
+        shift[1::2, ..., 0] += OUT_OF_RANGE
+        pairs = (seated + shift).reshape(-1, 2, scenes.shape[1], *scenes.shape[3:]).swapaxes(1, 2)
+        outputs = [
+            np.expand_dims(np.concatenate(np.moveaxis(output, axis, 1))[:count], axis)
+            for output, axis in zip(self._run_pairs(pairs), _PERSON_AXES, strict=True)
+        ]
+        return [outputs[0] - shift[:count], *outputs[1:]]
 
     def _run_pairs(self, pairs: Floats) -> list[Floats]:
         # The graph is float32, which is too coarse for velocities far from a map's origin.

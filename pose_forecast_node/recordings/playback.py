@@ -2,14 +2,13 @@
 
 import itertools
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
 from pose_forecast_node.drops import Drops
 from pose_forecast_node.errors import InputError, RecordingError
-from pose_forecast_node.forecast.forecaster import Forecast
 from pose_forecast_node.frames.placement import Placer
 from pose_forecast_node.observation import Arrival, Observation
 from pose_forecast_node.perception import Scene
@@ -54,18 +53,34 @@ def _accepted(
 def _forecasts(
     scenes: Iterable[tuple[int, Scene]], pipeline: Pipeline, drops: Drops
 ) -> Iterator[tuple[int, Result]]:
-    for _, alike in itertools.groupby(scenes, lambda item: len(item[1].tracks.ids)):
-        while batch := list(itertools.islice(alike, LOOK_AHEAD)):
-            bases: Sequence[Forecast | None] = [None] * len(batch)
-            with suppress(InputError):  # one by one, then, so that only the frame at fault is lost
-                bases = pipeline.predict_together([scene for _, scene in batch])
+    """The network runs a batch ahead, on another core."""
+    with ThreadPoolExecutor(1) as network:
+        started = (
+            (batch, network.submit(pipeline.predict_together, [scene for _, scene in batch]))
+            for batch in _batches(scenes)
+        )
+        for batch, bases in _one_ahead(started):
             results = []
-            for (received_ns, scene), base in zip(batch, bases, strict=True):
+            for (received_ns, scene), base in zip(batch, bases.result(), strict=True):
                 try:
                     results.append((received_ns, pipeline.forecast(scene, base)))
                 except InputError as error:
                     drops.add(error)
             yield from results
+
+
+def _batches(scenes: Iterable[tuple[int, Scene]]) -> Iterator[list[tuple[int, Scene]]]:
+    for _, alike in itertools.groupby(scenes, lambda item: len(item[1].tracks.ids)):
+        while batch := list(itertools.islice(alike, LOOK_AHEAD)):
+            yield batch
+
+
+def _one_ahead(items: Iterator[T]) -> Iterator[T]:
+    held = list(itertools.islice(items, 1))
+    for item in items:
+        yield held.pop()
+        held.append(item)
+    yield from held
 
 
 def _reported(

@@ -124,3 +124,13 @@ def test_forecasting_loads_neither_torch_nor_ros_and_turns_telemetry_off():
         "print({'torch', 'rclpy', 'onnx'} & set(sys.modules), os.environ['ORT_DISABLE_TELEMETRY'])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set() 1\n"
+
+
+@pytest.mark.parametrize("count", [2, 5])
+def test_lone_people_in_a_batch_do_not_see_each_other(forecaster, count):
+    scenes = np.array([crowd(1, 3, seed=seed)[-10:] + seed for seed in range(count)])
+    together = forecaster.predict(scenes)
+    for index, scene in enumerate(scenes):
+        for name, alone in vars(forecaster.predict(scene)).items():
+            assert getattr(together, name)[index].shape == alone.shape
+            assert np.abs(getattr(together, name)[index] - alone).max() < 2e-4
