@@ -13,6 +13,8 @@ from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import PointCloud2
 from visitors import RATE, visitors
 
+from pose_forecast_node import Forecaster
+from pose_forecast_node.evaluation.synthetic import crowd
 from pose_forecast_node.evaluation.timing import Timing, peak_memory_mb
 from pose_forecast_node.messages.common import stamp_of
 from pose_forecast_node.observation import Observation
@@ -48,8 +50,15 @@ def main(path, minutes="20", *arguments):
     ros.stay_on_loopback()
     latencies, values, spawn = [], {}, multiprocessing.get_context("spawn")
 
+    # The same fixed work once a second, which tells a slower machine from a slower node.
+    control, history, controls = Forecaster.load(backend="cpu"), crowd(2, 1)[:10], []
+
     def on_forecast(cloud):
         latencies.append((cloud.height, (time.time_ns() - stamp_of(cloud.header)) / 1e9))
+        if len(latencies) % RATE == 0 and rate == RATE:
+            start = time.perf_counter()
+            control.predict(history)
+            controls.append(time.perf_counter() - start)
 
     def on_status(array):
         values.update({item.key: item.value for item in array.status[0].values})
@@ -63,11 +72,14 @@ def main(path, minutes="20", *arguments):
         node.create_subscription(PointCloud2, "pose_forecast/features", lambda _: None, 1, raw=True)
         node.create_subscription(DiagnosticArray, "/diagnostics", on_status, 10)
         phases = [(RATE, 2, 30 * float(minutes) / 5)] * 10 + [(10 * RATE, n, 20) for n in (2, 12)]
-        print("  Hz    sent  answered  dropped  people  p50 ms  p99 ms  peak MB  recent error, mm")
+        print(
+            "  Hz    sent  answered  dropped  people  p50 ms  p99 ms  peak MB  error mm  control ms"
+        )
         with ros.executor_for(node) as executor:
             for rate, places, seconds in phases:
                 sent, dropped = spawn.Value("i", 0, lock=False), int(values.get("dropped", 0))
                 latencies.clear()
+                controls.clear()
                 child = spawn.Process(target=tracker, args=(path, rate, places, seconds + 9, sent))
                 child.start()
                 for limit in (seconds + 1, 1.2):  # then the last diagnostics
@@ -82,7 +94,8 @@ def main(path, minutes="20", *arguments):
                 print(
                     f"{rate:4d} {sent.value:7d} {len(taken):9d} {dropped:8d}"
                     f" {people[usual].mean():7.0f} {p50:7.2f} {p99:7.2f}"
-                    f" {peak_memory_mb(process.pid):8.1f} {values.get('recent_error_mm', '-'):>17}",
+                    f" {peak_memory_mb(process.pid):8.1f} {values.get('recent_error_mm', '-'):>9}"
+                    f" {1000 * np.median(controls or np.nan):11.2f}",
                     flush=True,
                 )
 
