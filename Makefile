@@ -10,7 +10,7 @@ ROS := ,ros-wheels
 ROS_TEST := ,ros-wheels-test
 endif
 
-.PHONY: demo view test lint
+.PHONY: demo view test lint pytest
 
 demo: .venv/demo.ready
 	$(BIN)/pose-forecast demo
@@ -18,7 +18,10 @@ demo: .venv/demo.ready
 view: .venv/view.ready
 	$(BIN)/pose-forecast demo --view --seconds 60
 
-test: lint
+test: .venv/test.ready
+	$(MAKE) --no-print-directory --jobs 2 lint pytest
+
+pytest: .venv/test.ready
 	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest -q
 
 lint: .venv/test.ready
