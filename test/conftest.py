@@ -41,7 +41,7 @@ def command(capsys):
 @pytest.fixture
 def gpu(monkeypatch, tmp_path):
     """A stand-in for CUDA and TensorRT, as (device, module)."""
-    from pose_forecast_node.runtime import cuda, engine
+    from pose_forecast_node.runtime import cuda, engine, runner
     from support.fake_gpu import FakeCuda, FakeTensorRt
 
     device = FakeCuda()
@@ -50,4 +50,5 @@ def gpu(monkeypatch, tmp_path):
     monkeypatch.setattr(cuda, "load_runtime", lambda: device)
     monkeypatch.setattr(engine, "load_tensorrt", lambda: trt)
     monkeypatch.setattr(engine, "build_engine", trt.build)
+    monkeypatch.setattr(runner, "_milliseconds", lambda one, _: trt.milliseconds[one.name])
     return device, trt

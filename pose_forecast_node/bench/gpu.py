@@ -69,17 +69,17 @@ def _paper() -> Run:
 def _copies(stream: cuda.Stream, shape: tuple[int, ...]) -> Run:
     """There and back through the backend's own buffers, stream and graph, with no TensorRT."""
     sent, returned = stream.pinned(shape), stream.pinned(shape)
-    device = stream.on_device(sent)
+    device = stream.on_device(sent.nbytes)
 
     def enqueue() -> None:
         stream.upload(sent, device)
         stream.download(device, returned)
 
-    graph = stream.capture(enqueue)
+    launch = stream.runnable(enqueue)
 
     def run(history: Floats) -> Floats:
         sent[:] = history
-        stream.replay(graph)
+        launch()
         return returned.copy()
 
     return run

@@ -9,9 +9,10 @@ from pose_forecast_node.arrays import Floats
 from pose_forecast_node.camera.frame import Pixels
 from pose_forecast_node.runtime.cpu import CpuBackend
 from pose_forecast_node.runtime.model_file import ModelFile
-from pose_forecast_node.runtime.runner import Runner
+from pose_forecast_node.runtime.runner import Runner, Tolerance
 
 MAX_PEOPLE = 8  # each costs a run of the landmark network
+PIXELS = Tolerance(0.01, 0.02)  # on noise, where rounding counts far more than on a person
 
 
 class Person2d(NamedTuple):
@@ -34,10 +35,9 @@ class ImageNetwork:
 
     def __init__(self, model: ModelFile, backend: str) -> None:
         cpu = CpuBackend(model, convolutional=True)
-        # A model that takes any size gets the usual one.
-        shape = [n if isinstance(n, int) else 640 for n in cpu.ports.item_shape]
+        shape = cpu.ports.item_shape
         probe = np.random.default_rng(0).random((1, *shape), np.float32)
-        self.runner = Runner(model, cpu, backend, probe)
+        self.runner = Runner(model, cpu, backend, probe, PIXELS)
         self.height, self.width = shape[-2:]
 
     def letterbox(self, rgb: Pixels) -> Floats:

@@ -42,6 +42,8 @@ class _Converter:
         self._model, self._graph = model, model.Subgraphs(0)
         operators = map(self._graph.Operators, range(self._graph.OperatorsLength()))
         self._producer = {operator.Outputs(0): operator for operator in operators}
+        sums = [o for o in self._producer.values() if self._kind(o) == "ADD"]
+        self._summed = {tensor for o in sums for tensor in o.InputsAsNumpy().tolist()}
         self._names: dict[int, str] = {self._graph.Inputs(0): "image"}
         self._nodes: list[onnx.NodeProto] = []
         self._weights: list[onnx.TensorProto] = []
@@ -109,6 +111,9 @@ class _Converter:
         options = _table(_OPTIONS[kind], operator.BuiltinOptions()) if kind in _OPTIONS else None
         name = self._operation(kind, inputs, self._shape(operator.Outputs(0)), options)
         activation = getattr(options, "FusedActivationFunction", int)()
+        if activation == _RELU6 and kind == "CONV_2D" and operator.Outputs(0) in self._summed:
+            # TensorRT-RTX 1.4 fuses Conv, Clip and Add into something else.
+            return self._node("Min", self._node("Relu", name), np.float32(6))
         if activation == _RELU6:
             return self._node("Clip", name, np.float32(0), np.float32(6))
         return self._node("Relu", name) if activation == _RELU else name

@@ -17,9 +17,12 @@ import onnxruntime
 onnxruntime.disable_telemetry_events()
 
 CHUNK = 16  # larger batches run in pieces, which stay in the cache and bound the memory
+ANY_SIZE = 640  # for an image model that takes any height and width
 
 
 class CpuBackend:
+    """Runs a model's graph on float32 batches, in ONNX Runtime."""
+
     name = "cpu"
 
     def __init__(self, model: ModelFile, *, convolutional: bool = False) -> None:
@@ -30,9 +33,8 @@ class CpuBackend:
         named = isinstance(batch, str)
         self._one_item = _session(model, {batch: 1}, convolutional) if named else self._any_batch
         outputs = [output.name for output in self._any_batch.get_outputs()]
-        self.ports = Ports(
-            graph_input.name, tuple(graph_input.shape[1:]), outputs, None if named else batch
-        )
+        shape = tuple(n if isinstance(n, int) else ANY_SIZE for n in graph_input.shape[1:])
+        self.ports = Ports(graph_input.name, shape, outputs, None if named else batch)
         metadata = self._any_batch.get_modelmeta().custom_metadata_map
         self.metadata: str = metadata.get(METADATA_KEY, "")
 

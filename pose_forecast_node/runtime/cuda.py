@@ -2,15 +2,19 @@
 
 import ctypes
 import importlib
+import logging
 import math
 import weakref
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from pose_forecast_node.arrays import Floats
 from pose_forecast_node.errors import BackendError
+
+log = logging.getLogger(__name__)
 
 
 def load_runtime() -> Any:
@@ -56,8 +60,9 @@ class Stream:
         array[:] = 0
         return array.reshape(shape)
 
-    def on_device(self, like: Floats) -> int:
-        return int(self._own("cudaFree", self._call("cudaMalloc", like.nbytes)))
+    def on_device(self, size: int) -> int:
+        """The address of `size` bytes on the GPU."""
+        return int(self._own("cudaFree", self._call("cudaMalloc", size)))
 
     def upload(self, host: Floats, device: int) -> None:
         kind = self._runtime.cudaMemcpyKind.cudaMemcpyHostToDevice
@@ -67,10 +72,24 @@ class Stream:
         kind = self._runtime.cudaMemcpyKind.cudaMemcpyDeviceToHost
         self._call("cudaMemcpyAsync", host.ctypes.data, device, host.nbytes, kind, self.handle)
 
-    def capture(self, enqueue: Callable[[], None]) -> object:
-        """Records what `enqueue` puts on the stream as a graph for `replay`."""
+    def runnable(self, enqueue: Callable[[], None]) -> Callable[[], None]:
+        """A function that does what `enqueue` puts on the stream, and waits for it."""
         enqueue()  # TensorRT finishes setting up on its first run, which capture would forbid
         self._call("cudaStreamSynchronize", self.handle)
+        try:
+            launch = partial(self._call, "cudaGraphLaunch", self._capture(enqueue), self.handle)
+        except BackendError as error:
+            log.warning("Running without a CUDA graph, which is slower: %s.", error)
+            self._runtime.cudaGetLastError()  # clears it
+            launch = partial(enqueue)
+
+        def run() -> None:
+            launch()
+            self._call("cudaStreamSynchronize", self.handle)
+
+        return run
+
+    def _capture(self, enqueue: Callable[[], None]) -> object:
         mode = self._runtime.cudaStreamCaptureMode.cudaStreamCaptureModeThreadLocal
         self._call("cudaStreamBeginCapture", self.handle, mode)
         try:
@@ -80,10 +99,6 @@ class Stream:
         # Plain cudaGraphInstantiate takes other arguments in CUDA 11 than in 12.
         launchable = self._call("cudaGraphInstantiateWithFlags", graph, 0)
         return self._own("cudaGraphExecDestroy", launchable)
-
-    def replay(self, graph: object) -> None:
-        self._call("cudaGraphLaunch", graph, self.handle)
-        self._call("cudaStreamSynchronize", self.handle)
 
     def _call(self, function: str, *arguments: object) -> Any:
         return _call(self._runtime, function, *arguments)

@@ -3,6 +3,7 @@
 import hashlib
 import importlib
 import logging
+from collections import deque
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,31 @@ def load_tensorrt() -> Any:
 @cache
 def logger_of(trt: Any) -> Any:
     """TensorRT keeps a pointer to the first logger it is given, so that one must live on."""
-    return trt.Logger(trt.Logger.ERROR)
+
+    class Logger(trt.ILogger):  # type: ignore[misc]
+        """A call that fails returns only None or False. The cause comes here."""
+
+        def __init__(self) -> None:
+            super().__init__()
+            self.errors: deque[str] = deque(maxlen=3)
+
+        def log(self, severity: Any, message: str) -> None:
+            if int(severity) <= int(trt.ILogger.ERROR):
+                self.errors.append(message)
+
+    return Logger()
+
+
+def failure(trt: Any, what: str) -> BackendError:
+    errors = logger_of(trt).errors
+    cause = " ".join(errors).strip(" .")
+    errors.clear()
+    return BackendError(f"TensorRT {trt.__version__} {what}{': ' * bool(cause)}{cause}")
+
+
+def wants_user_memory(trt: Any) -> bool:
+    """TensorRT-RTX may allocate while it runs, which a CUDA graph forbids, unless told not to."""
+    return hasattr(trt.BuilderFlag, "REQUIRE_USER_ALLOCATION")
 
 
 def build_engine(
@@ -49,6 +74,8 @@ def build_engine(
     config = builder.create_builder_config()
     # TF32 keeps three digits: a centimetre's error for someone ten metres away.
     config.clear_flag(trt.BuilderFlag.TF32)
+    if wants_user_memory(trt):
+        config.set_flag(trt.BuilderFlag.REQUIRE_USER_ALLOCATION)
     if half and not hasattr(kinds, "STRONGLY_TYPED"):
         config.set_flag(trt.BuilderFlag.FP16)
     profile = builder.create_optimization_profile()
@@ -56,7 +83,7 @@ def build_engine(
     config.add_optimization_profile(profile)
     plan = builder.build_serialized_network(network, config)
     if plan is None:
-        raise BackendError(f"TensorRT {trt.__version__} could not build an engine for {model.path}")
+        raise failure(trt, f"could not build an engine for {model.path}")
     return bytes(plan)
 
 

@@ -1,6 +1,8 @@
 """Chooses a backend, says why, and carries on with the CPU if the GPU fails."""
 
 import logging
+import timeit
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,13 +16,31 @@ from pose_forecast_node.runtime.model_file import ModelFile
 log = logging.getLogger(__name__)
 
 BACKENDS = ("auto", "tensorrt", "cpu")
-TOLERANCE = 1e-3  # a millimetre
+TIMED_RUNS = 15
+
+
+class Tolerance(NamedTuple):
+    """How far a GPU's output may be from the CPU's: this much, plus this share of its largest."""
+
+    absolute: float
+    relative: float
+
+
+# TensorRT-RTX multiplies in TF32, which keeps three digits, even when told not to.
+METRES = Tolerance(3e-3, 0)
 
 
 class Runner:
     """`probe` is a realistic batch, on which a GPU must agree with the CPU before it is used."""
 
-    def __init__(self, model: ModelFile, cpu: CpuBackend, backend: str, probe: Floats) -> None:
+    def __init__(
+        self,
+        model: ModelFile,
+        cpu: CpuBackend,
+        backend: str,
+        probe: Floats,
+        tolerance: Tolerance = METRES,
+    ) -> None:
         if backend not in BACKENDS:
             raise InputError(f"There is no backend '{backend}'. Choose {', '.join(BACKENDS)}.")
         self._cpu = cpu
@@ -30,7 +50,9 @@ class Runner:
         expected = cpu.run(probe)  # also pays the first run's set-up now
         if backend != "cpu":
             try:
-                gpu = start_tensorrt(model, cpu.ports, lambda g: _compare(g.run(probe), expected))
+                gpu = start_tensorrt(model, cpu.ports)
+                _compare(gpu.run(probe), expected, tolerance)
+                gpu_ms, cpu_ms = (_milliseconds(one, probe[:1]) for one in (gpu, cpu))
             except Exception as error:  # a broken NVIDIA install can raise anything
                 if backend == "tensorrt":
                     raise BackendError(
@@ -38,7 +60,8 @@ class Runner:
                     ) from error
                 self.reason = f"TensorRT is not usable: {error}"
             else:
-                self._active, self.reason = gpu, f"{gpu.detail}, checked against the CPU"
+                self._active = gpu if backend == "tensorrt" or gpu_ms < cpu_ms else cpu
+                self.reason = f"{gpu.detail} takes {gpu_ms:.2f} ms, and the CPU {cpu_ms:.2f} ms"
             log.info("Backend %s: %s.", self.name, self.reason)
 
     @property
@@ -55,8 +78,12 @@ class Runner:
             return self._cpu.run(batch)
 
 
-def _compare(outputs: list[Floats], expected: list[Floats]) -> None:
+def _milliseconds(backend: Backend, batch: Floats) -> float:
+    return 1000 * min(timeit.repeat(lambda: backend.run(batch), number=1, repeat=TIMED_RUNS))
+
+
+def _compare(outputs: list[Floats], expected: list[Floats], tolerance: Tolerance) -> None:
     for output, reference in zip(outputs, expected, strict=True):
-        if not np.allclose(output, reference, rtol=TOLERANCE / 10, atol=TOLERANCE):
-            worst = np.abs(output - reference).max()
+        worst = np.abs(output - reference).max()
+        if not worst <= tolerance.absolute + tolerance.relative * np.abs(reference).max():
             raise BackendError(f"its output differs from the CPU's by {worst:.2g}")

@@ -51,7 +51,7 @@ def test_the_gpu_rows_give_the_distance_from_the_cpu_or_the_exact_error(command,
 
     gpu[1].deserialize_cuda_engine = lambda _: None
     text = command("bench", "--only", "gpu", "--backend", "cpu", *QUICK)[1]
-    assert "TensorRT FP32. BackendError: TensorRT 10.3.0 on Test GPU (sm_87) cannot load" in text
+    assert "TensorRT FP32. BackendError: TensorRT 10.3.0 cannot load the engine on Test" in text
     assert text.index("copies alone") < text.index("Left out")
 
 

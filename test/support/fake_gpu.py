@@ -20,6 +20,7 @@ class FakeCuda:
 
     def __init__(self):
         self.name, self.broken = b"Test GPU", False
+        self.captures = True
         self.memory, self.queue, self.launches = {}, [], 0
 
     def __getattribute__(self, name):
@@ -58,6 +59,9 @@ class FakeCuda:
 
     def cudaStreamBeginCapture(self, stream, mode):
         assert not self.queue
+        return (OK if self.captures else real.cudaError_t.cudaErrorStreamCaptureUnsupported,)
+
+    def cudaGetLastError(self):
         return (OK,)
 
     def cudaStreamEndCapture(self, stream):
@@ -78,11 +82,16 @@ class FakeTensorRt:
 
     __name__, __version__ = "tensorrt", "10.3.0"
 
-    class Logger(int):
+    BuilderFlag = SimpleNamespace()
+    ExecutionContextAllocationStrategy = SimpleNamespace(USER_MANAGED="user")
+    device_memory_size_v2 = 4096
+
+    class ILogger:
         ERROR = 1
 
     def __init__(self, cuda):
         self.error, self.builds, self.accepts = 0.0, 0, b"plan"
+        self.milliseconds = {"tensorrt": 0.3, "cpu": 0.5}
         self._cuda, self._addresses = cuda, {}
         self._cpu = CpuBackend(read_model_file(SHIPPED_MODEL))
 
@@ -91,13 +100,19 @@ class FakeTensorRt:
         return self.accepts
 
     def Runtime(self, logger):
+        self.logger = logger
         return self
 
     def deserialize_cuda_engine(self, plan):
         return self if plan == self.accepts else None
 
-    def create_execution_context(self):
-        return self
+    def create_execution_context(self, strategy=None):
+        self._has_memory = strategy != "user"
+        required = hasattr(self.BuilderFlag, "REQUIRE_USER_ALLOCATION")
+        return None if required and self._has_memory else self
+
+    def set_device_memory(self, address, size):
+        self._has_memory = len(self._cuda.memory[address]) == size == self.device_memory_size_v2
 
     def set_input_shape(self, name, shape):
         outputs = self._cpu.run(np.zeros(shape, "f4"))
@@ -123,4 +138,4 @@ class FakeTensorRt:
                 output[:] = values + self.error
 
         self._cuda.queue.append(execute)
-        return True
+        return self._has_memory
