@@ -39,7 +39,7 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={
-        NAME: ["py.typed", "weights/*", "evaluation/templates/*", "training/presets/*/*"]
+        NAME: ["py.typed", "weights/*", "evaluation/report/templates/*", "training/presets/*/*"]
     },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),

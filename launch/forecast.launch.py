@@ -10,7 +10,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from launch import LaunchContext, LaunchDescription
 
 CONFIG = Path(__file__).resolve().parents[1] / "config"
-SOURCES = ["skeletons", "zed", "kinect", "yolo", "hri", "realsense", "realsense_ros"]
+CODECS = ["skeletons", "zed", "kinect", "yolo", "hri", "realsense", "realsense_ros"]
 ARGUMENTS = {
     "topic": "Topic of skeletons, if not the source's usual one.",
     "bag": "A recording to play to the node, in place of a live topic.",
@@ -79,7 +79,7 @@ def start(context: LaunchContext) -> list[Node | ExecuteProcess]:
 
 def generate_launch_description() -> LaunchDescription:
     source = DeclareLaunchArgument(
-        "source", default_value="skeletons", choices=SOURCES, description="Your tracker."
+        "source", default_value="skeletons", choices=CODECS, description="Your tracker."
     )
     others = [
         DeclareLaunchArgument(n, default_value="", description=d) for n, d in ARGUMENTS.items()

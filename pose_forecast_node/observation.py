@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import InputError
 
 MAX_PEOPLE = 32
@@ -30,7 +30,7 @@ def refuse_crowd(people: int) -> None:
         raise InputError(f"A message holds more than {MAX_PEOPLE} people, which is the limit.")
 
 
-class Arrival(NamedTuple):
+class ReceivedMessage(NamedTuple):
     """One input message: what it says, or why it could not be read."""
 
     received_ns: int

@@ -7,20 +7,20 @@ from pathlib import Path
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats, Ints
+from pose_forecast_node._util.arrays import Floats, Ints
 from pose_forecast_node.errors import InputError, ModelError
 from pose_forecast_node.forecast.forecaster import Forecast, Forecaster
-from pose_forecast_node.forecast.learner import Lesson, SiteLearner
-from pose_forecast_node.forecast.learning_file import load_learning
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.forecast.newcomers import extend_back
-from pose_forecast_node.hindsight import Hindsight
+from pose_forecast_node.learning.ground_truth import GroundTruthBuffer
+from pose_forecast_node.learning.learner import PendingSample, SiteLearner
+from pose_forecast_node.learning.learning_file import load_learning
 from pose_forecast_node.observation import Observation
-from pose_forecast_node.perception import Perception, Scene
+from pose_forecast_node.perception.people import Perception, Scene
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.geometry import interpolation_weights
 
-LESSON_INTERVAL = 0.06  # seconds; closer frames teach nothing new
+SAMPLE_INTERVAL = 0.06  # seconds; closer frames teach nothing new
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,9 @@ class Pipeline:
                 "Use it with Forecaster or `pose-forecast expi` only."
             )
         self.perception = Perception(info.skeleton, info.history, FPS, settings)
-        self.transforms = self.perception.placer.transforms
+        self.transforms = self.perception.transformer.transforms
         self._understudy = Perception(info.skeleton, info.history, FPS, settings)
-        self._understudy.placer.transforms = self.transforms
+        self._understudy.transformer.transforms = self.transforms
         self.learning_path = (
             Path(settings.learning_file).expanduser()
             if settings.learn and settings.learning_file
@@ -67,8 +67,8 @@ class Pipeline:
             self.learner = SiteLearner(self.forecaster)
         self._newcomer = np.array(info.calibration.newcomer)
         self._settled_age = (info.history - 1) / FPS - 1e-6
-        self._hindsight: Hindsight[tuple[Scene, Lesson]] = Hindsight()
-        self._unlearnt: tuple[Scene, Lesson] | None = None
+        self._ground_truth: GroundTruthBuffer[tuple[Scene, PendingSample]] = GroundTruthBuffer()
+        self._unlearnt: tuple[Scene, PendingSample] | None = None
         self._lesson_at = -np.inf
 
     def step(self, observation: Observation, received_ns: int | None = None) -> Result:
@@ -84,8 +84,8 @@ class Pipeline:
         self.learn()
         if isinstance(base, InputError):
             raise base
-        result, lesson = self._forecast(scene, base)
-        self._unlearnt = None if lesson is None else (scene, lesson)
+        result, sample = self._forecast(scene, base)
+        self._unlearnt = None if sample is None else (scene, sample)
         return result
 
     def predict_together(self, scenes: Sequence[Scene]) -> list[Forecast | InputError]:
@@ -106,40 +106,40 @@ class Pipeline:
         return self._forecast(scene, None)[0]
 
     def _window(self, scene: Scene) -> Floats:
-        window, ages = scene.upright(scene.tracks.window), scene.tracks.ages
+        window, ages = scene.to_gravity_frame(scene.tracks.window), scene.tracks.ages
         return window if (ages >= self._settled_age).all() else extend_back(window, ages)
 
-    def _forecast(self, scene: Scene, base: Forecast | None) -> tuple[Result, Lesson | None]:
+    def _forecast(self, scene: Scene, base: Forecast | None) -> tuple[Result, PendingSample | None]:
         base = base or self.forecaster.predict(self._window(scene))
-        tracks, positions, radii, lesson = scene.tracks, base.positions, base.radii, None
+        tracks, positions, radii, sample = scene.tracks, base.positions, base.radii, None
         settled = tracks.ages >= self._settled_age
         if self.settings.learn:
-            present = scene.upright(tracks.window[-1])
-            lesson = self.learner.refine(base, present, tracks.doubt, settled)
-            positions, radii = lesson.published, lesson.radii
-        radii = radii + tracks.doubt
+            present = scene.to_gravity_frame(tracks.window[-1])
+            sample = self.learner.refine(base, present, tracks.uncertainty, settled)
+            positions, radii = sample.published, sample.radii
+        radii = radii + tracks.uncertainty
         if not settled.all():
             frames = np.arange(len(tracks.window), dtype=float)
             seen = interpolation_weights(tracks.ages * FPS, frames)
             radii += (seen @ self._newcomer).T[..., None]
-        if scene.level is not None:
-            positions = positions @ scene.level.T
+        if scene.gravity_rotation is not None:
+            positions = positions @ scene.gravity_rotation.T
         if not math.isfinite(positions.sum() + radii.sum()):
             raise InputError("The model gave a forecast that is not finite. Try the cpu backend.")
-        return Result(scene, positions, radii), lesson
+        return Result(scene, positions, radii), sample
 
     def learn(self) -> None:
         """Learns from the last step. The next does so itself; call it sooner to use idle time."""
         if self._unlearnt is None:
             return
-        (scene, lesson), self._unlearnt = self._unlearnt, None
-        due = lesson.trusted.any() and not 0 <= scene.seconds - self._lesson_at < LESSON_INTERVAL
+        (scene, sample), self._unlearnt = self._unlearnt, None
+        due = sample.trusted.any() and not 0 <= scene.seconds - self._lesson_at < SAMPLE_INTERVAL
         if due:
             self._lesson_at = scene.seconds
-        for outcome in self._hindsight.advance(scene, (scene, lesson) if due else None):
+        for outcome in self._ground_truth.advance(scene, (scene, sample) if due else None):
             then, taught = outcome.item
-            self.learner.learn(taught, then.upright(outcome.truth), outcome.unbroken)
+            self.learner.learn(taught, then.to_gravity_frame(outcome.truth), outcome.unbroken)
 
     def reset_learning(self) -> None:
         self.learner = SiteLearner(self.forecaster)
-        self._hindsight, self._unlearnt = Hindsight(), None
+        self._ground_truth, self._unlearnt = GroundTruthBuffer(), None

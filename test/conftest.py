@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from pose_forecast_node.threads import use_one_thread
+from pose_forecast_node._util.threads import use_one_thread
 
 use_one_thread()
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = (

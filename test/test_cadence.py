@@ -6,9 +6,9 @@ import pytest
 from pose_forecast_node.cadence import MARGIN, Cadence
 
 
-def after(arrivals, cost=0.003):
+def after(received_messages, cost=0.003):
     cadence = Cadence()
-    for arrived in arrivals:
+    for arrived in received_messages:
         cadence.answered(arrived, arrived + cost)
     return cadence
 

@@ -8,8 +8,8 @@ import pytest
 from pose_forecast_node.client import read_forecast, read_people
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages import features_cloud, forecast_cloud
-from pose_forecast_node.recordings.performances import load_describer
-from pose_forecast_node.recordings.typestore import BAG_FACTORY
+from pose_forecast_node.recordings.bag.typestore import BAG_FACTORY
+from pose_forecast_node.recordings.sequences import load_extractor
 from pose_forecast_node.settings import Settings
 from support.streams import STANDING, gliding, run
 
@@ -25,7 +25,7 @@ def test_the_pose_at_any_time(forecaster):
 
 
 def test_features_come_back_by_name(forecaster):
-    features = load_describer(Settings(), forecaster.skeleton).describe(
+    features = load_extractor(Settings(), forecaster.skeleton).extract(
         run(forecaster, gliding(0.04))[0].scene
     )
     people = read_people(features_cloud.encode(BAG_FACTORY, features))

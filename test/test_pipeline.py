@@ -4,11 +4,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from pose_forecast_node.drops import Drops
+from pose_forecast_node._util.drops import Drops
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.evaluation.synthetic import crowd
 from pose_forecast_node.observation import Observation
 from pose_forecast_node.recordings.playback import run_recording
+from pose_forecast_node.simulation.people import crowd
 from support import messages as m
 from support.streams import gliding, pipeline_with, run, stamp
 

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from pose_forecast_node.cli.params_file import read_settings
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.params_file import read_settings
 from pose_forecast_node.settings import Settings, describe_settings, parse_settings
 
 ROOT = Path(__file__).parents[1]

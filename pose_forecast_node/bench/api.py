@@ -4,10 +4,10 @@ import itertools
 import os
 from collections.abc import Callable
 
+from pose_forecast_node._util.timing import time_each
 from pose_forecast_node.bench.scenes import scene_for
 from pose_forecast_node.bench.table import PAPER, Table
 from pose_forecast_node.errors import PoseForecastError, explaining_missing_extras
-from pose_forecast_node.evaluation.timing import time_each
 from pose_forecast_node.forecast.forecaster import Forecaster
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.observation import NANOSECONDS, Observation

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from joblib import cpu_count
 
-from pose_forecast_node.bench.scenes import SENDERS, Sender
+from pose_forecast_node._util.timing import Timing, peak_memory_mb
+from pose_forecast_node.bench.scenes import TRACKERS, SimulatedTracker
 from pose_forecast_node.bench.table import Table
 from pose_forecast_node.errors import PoseForecastError
-from pose_forecast_node.evaluation.timing import Timing, peak_memory_mb
 from pose_forecast_node.forecast.forecaster import Forecaster
 from pose_forecast_node.observation import NANOSECONDS, Observation
-from pose_forecast_node.recordings.bag_writer import new_bag
+from pose_forecast_node.recordings.bag.writer import new_bag
 from pose_forecast_node.skeleton.body import Skeleton
 
 RATE = 30  # Hz
@@ -37,8 +37,8 @@ def measure(
     if own:
         add(f"evaluate {own.name}", 0, "evaluate", own)
     with tempfile.TemporaryDirectory() as folder:
-        for name, sender in SENDERS.items():
-            _record(bag := Path(folder, name), sender, forecaster.skeleton, 60 * minutes)
+        for name, tracker in TRACKERS.items():
+            _record(bag := Path(folder, name), tracker, forecaster.skeleton, 60 * minutes)
             add(f"evaluate, {minutes:g} min of {name}", minutes, "evaluate", bag)
             add(f"replay, {minutes:g} min of {name}", minutes, "replay", bag, f"{bag}.out")
         if (count := min(cpu_count(), MAX_BAGS)) > 1:
@@ -47,12 +47,12 @@ def measure(
             table.add(f"evaluate, {count} bags at once", Timing.of([taken]), times_real_time=speed)
 
 
-def _record(path: Path, sender: Sender, skeleton: Skeleton, seconds: float) -> None:
-    scene = itertools.cycle(sender.scene(skeleton, 60, RATE))
+def _record(path: Path, tracker: SimulatedTracker, skeleton: Skeleton, seconds: float) -> None:
+    scene = itertools.cycle(tracker.scene(skeleton, 60, RATE))
     with new_bag(path) as write:
         for frame in range(round(RATE * seconds)):
             stamp = NANOSECONDS + frame * NANOSECONDS // RATE
-            write("/skeletons", stamp, sender.encode(Observation(stamp, "odom", next(scene))))
+            write("/skeletons", stamp, tracker.encode(Observation(stamp, "odom", next(scene))))
 
 
 def _run(*arguments: object) -> tuple[float, float]:

@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
+from pose_forecast_node._util.timing import time_each
 from pose_forecast_node.bench.scenes import scene_for
 from pose_forecast_node.bench.table import PAPER, Table
 from pose_forecast_node.errors import explaining_missing_extras
-from pose_forecast_node.evaluation.timing import time_each
 from pose_forecast_node.forecast.model_info import ModelInfo
 from pose_forecast_node.runtime import cuda, engine
 from pose_forecast_node.runtime.backend import Ports

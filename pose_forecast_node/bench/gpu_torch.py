@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import torch
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.forecast.model_info import ModelInfo
 from pose_forecast_node.runtime.model_file import ModelFile
 from pose_forecast_node.training.export import read_network

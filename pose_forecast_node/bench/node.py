@@ -4,24 +4,24 @@ import json
 
 from msgspec import structs
 
-from pose_forecast_node.bench.scenes import SENDERS
+from pose_forecast_node._util.timing import Timing
+from pose_forecast_node.bench.scenes import TRACKERS
 from pose_forecast_node.bench.table import PAPER, Table
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.evaluation.timing import Timing
 from pose_forecast_node.forecast.forecaster import Forecaster
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.messages.cloud import CLOUD
 from pose_forecast_node.messages.kinect import MARKER_ARRAY
 from pose_forecast_node.ros.environment import message_class
-from pose_forecast_node.ros.trial import run_trial
+from pose_forecast_node.ros.tools.harness import run_node
 from pose_forecast_node.settings import Settings
 
-FEATURES, MARKERS = ("features", CLOUD), ("markers", MARKER_ARRAY)
+FEATURES_TOPIC, MARKERS_TOPIC = ("features", CLOUD), ("markers", MARKER_ARRAY)
 ROWS = {
-    "node, skeletons to forecast": ("skeletons", [FEATURES]),
-    "node, with markers watched": ("skeletons", [FEATURES, MARKERS]),
-    "node, from ZED messages": ("ZED", [FEATURES]),
-    "node, from Kinect messages": ("Kinect", [FEATURES]),
+    "node, skeletons to forecast": ("skeletons", [FEATURES_TOPIC]),
+    "node, with markers watched": ("skeletons", [FEATURES_TOPIC, MARKERS_TOPIC]),
+    "node, from ZED messages": ("ZED", [FEATURES_TOPIC]),
+    "node, from Kinect messages": ("Kinect", [FEATURES_TOPIC]),
 }
 _PASSED_ON = ("backend", "model", "coverage", "learn", "warm_up")
 
@@ -32,20 +32,20 @@ def measure(table: Table, forecaster: Forecaster, settings: Settings, seconds: f
 
     starts = []
     for name, (kind, watched) in ROWS.items():
-        sender = SENDERS[kind]
+        tracker = TRACKERS[kind]
         try:
-            message_class(sender.message_type)
+            message_class(tracker.message_type)
         except InputError as error:
             table.left_out[name] = str(error)
             continue
-        trial = run_trial(
-            sender.scene(forecaster.skeleton, max(10 * seconds, 0.5), FPS),
+        harness = run_node(
+            tracker.scene(forecaster.skeleton, max(10 * seconds, 0.5), FPS),
             [*flags, "--log-level", "error"],
-            message_type=sender.message_type,
-            encode=sender.as_bytes,
+            message_type=tracker.message_type,
+            encode=tracker.as_bytes,
             watched=watched,
         )
-        lost, memory = trial.frames_sent - len(trial.latencies), round(trial.peak_memory_mb)
-        table.add(name, Timing.of(trial.latencies), PAPER, peak_mb=memory, frames_lost=lost)
-        starts.append(trial.start_seconds)
+        lost, memory = harness.frames_sent - len(harness.latencies), round(harness.peak_memory_mb)
+        table.add(name, Timing.of(harness.latencies), PAPER, peak_mb=memory, frames_lost=lost)
+        starts.append(harness.start_seconds)
     table.add("node, start to first forecast", Timing.of(starts))

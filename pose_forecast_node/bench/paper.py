@@ -7,10 +7,10 @@ from pathlib import Path
 import torch
 
 from pose_forecast_node.forecast.forecaster import Forecaster
-from pose_forecast_node.recordings.expi import EXPI_18
+from pose_forecast_node.recordings.formats.expi import EXPI_18
 from pose_forecast_node.training.config import PaperShape
-from pose_forecast_node.training.paper_checkpoint import write_paper_model
-from pose_forecast_node.training.paper_network import PaperNetwork
+from pose_forecast_node.training.paper.checkpoint import write_paper_model
+from pose_forecast_node.training.paper.network import PaperNetwork
 
 _NETWORK_INPUT = (1, PaperShape().history, 2, len(EXPI_18), 3)
 

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
-from pose_forecast_node.evaluation.synthetic import crowd
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.messages import skeleton_cloud
 from pose_forecast_node.messages.cloud import CLOUD
 from pose_forecast_node.messages.common import Message
 from pose_forecast_node.messages.kinect import MARKER_ARRAY
 from pose_forecast_node.observation import Observation
-from pose_forecast_node.recordings.typestore import BAG_FACTORY, make_message, serialized
+from pose_forecast_node.recordings.bag.typestore import BAG_FACTORY, make_message, serialized
+from pose_forecast_node.simulation.people import crowd
 from pose_forecast_node.skeleton.body import BODY_13, Skeleton
 from pose_forecast_node.skeleton.layouts import named_layout
 
@@ -72,7 +72,7 @@ def _kinect(seen: Observation) -> Message:
     return make_message(MARKER_ARRAY, markers=markers)
 
 
-class Sender(NamedTuple):
+class SimulatedTracker(NamedTuple):
     message_type: str
     encode: Callable[[Observation], Message]
 
@@ -84,8 +84,8 @@ class Sender(NamedTuple):
         return scene_for(model if self.message_type == CLOUD else BODY_13, 2, seconds, fps)
 
 
-SENDERS: Mapping[str, Sender] = {
-    "skeletons": Sender(CLOUD, partial(skeleton_cloud.encode, BAG_FACTORY)),
-    "ZED": Sender(ZED, _zed),
-    "Kinect": Sender(MARKER_ARRAY, _kinect),
+TRACKERS: Mapping[str, SimulatedTracker] = {
+    "skeletons": SimulatedTracker(CLOUD, partial(skeleton_cloud.encode, BAG_FACTORY)),
+    "ZED": SimulatedTracker(ZED, _zed),
+    "Kinect": SimulatedTracker(MARKER_ARRAY, _kinect),
 }

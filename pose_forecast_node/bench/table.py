@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from pose_forecast_node.evaluation.timing import Timing
+from pose_forecast_node._util.timing import Timing
 
 PAPER = "paper's network, eager torch"
 

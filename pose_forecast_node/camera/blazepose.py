@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.camera.frame import Pixels
-from pose_forecast_node.camera.keypoints import MAX_PEOPLE, ImageNetwork, Person2d, in_image
+from pose_forecast_node.camera.keypoints import MAX_DETECTIONS, ImageNetwork, Person2d, in_image
 from pose_forecast_node.runtime.model_file import ModelFile
 from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.skeleton.geometry import norm
@@ -78,7 +78,7 @@ class BlazePose:
         )
         sizes, scores = boxes[likely, 2] * view[0, 0], scores[likely]
         found: list[tuple[Floats, float, Floats]] = []
-        while scores.any() and len(found) <= MAX_PEOPLE:
+        while scores.any() and len(found) <= MAX_DETECTIONS:
             best = scores.argmax()
             same = norm(points[:, 0] - points[best, 0]) <= abs(sizes[best]) / 2
             face, *axis = np.average(points, 0, scores * same)
@@ -87,7 +87,7 @@ class BlazePose:
         return found
 
     def _follow(self, rgb: Pixels, axis: Floats, label: int | None) -> None:
-        if len(self._people) > MAX_PEOPLE:
+        if len(self._people) > MAX_DETECTIONS:
             return
         size = self._landmarks.width
         down = (axis[0] - axis[1]) * 2 * CROP_MARGIN / size

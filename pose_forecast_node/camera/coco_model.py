@@ -5,9 +5,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.camera.frame import Pixels
-from pose_forecast_node.camera.keypoints import MAX_PEOPLE, ImageNetwork, Person2d, in_image
+from pose_forecast_node.camera.keypoints import MAX_DETECTIONS, ImageNetwork, Person2d, in_image
 from pose_forecast_node.errors import ModelError, PoseForecastError
 from pose_forecast_node.runtime.model_file import ModelFile, read_model_bytes
 from pose_forecast_node.skeleton.body import BODY_13
@@ -55,7 +55,7 @@ class CocoModel:
         likely = np.flatnonzero(boxes[:, 4] > MIN_SCORE)
         rectangles, scores = np.hstack([corners, sizes])[likely].tolist(), boxes[likely, 4].tolist()
         kept = likely[list(cv2.dnn.NMSBoxes(rectangles, scores, MIN_SCORE, MAX_OVERLAP))]
-        return [_person(keypoints[index, _SLOTS], view) for index in kept[: MAX_PEOPLE + 1]]
+        return [_person(keypoints[index, _SLOTS], view) for index in kept[: MAX_DETECTIONS + 1]]
 
 
 def _person(keypoints: Floats, view: Floats) -> Person2d:

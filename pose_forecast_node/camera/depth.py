@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.camera.frame import RgbdFrame
 from pose_forecast_node.skeleton.body import BODY_13, TORSO
 from pose_forecast_node.skeleton.geometry import norm
@@ -43,7 +43,7 @@ def lift_joints(keypoints: Floats, frame: RgbdFrame) -> tuple[Floats, Floats]:
     if np.isnan(chest):  # a hole, or only the head is in the picture
         chest = _median(_read(frame, pixels[confidence > 0]), least=1)
     belly = _median(_near(_read(frame, _torso_grid(pixels, 0.6, 0.95)), chest, MAX_LEAN))
-    around = _AROUND * PATCH * frame.lens.matrix[0, 0] / chest
+    around = _AROUND * PATCH * frame.intrinsics.matrix[0, 0] / chest
 
     for joint, base in zip(
         [0, *_TORSO], [chest] * 3 + [chest if np.isnan(belly) else belly] * 2, strict=True
@@ -60,7 +60,7 @@ def lift_joints(keypoints: Floats, frame: RgbdFrame) -> tuple[Floats, Floats]:
             if len(samples) >= MIN_SAMPLES:
                 skin[joint] = np.median(samples[samples < np.quantile(samples, 0.15) + 0.06])
 
-    rays = frame.lens.rays(pixels)
+    rays = frame.intrinsics.rays(pixels)
     joints = rays * (skin + UNDER_SKIN / norm(rays))[:, None]
     confidence[np.isnan(skin)] = 0
     return np.where(confidence[:, None] > 0, joints, np.nan), confidence

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import InputError
 
 Pixels = NDArray[np.uint8]
@@ -15,7 +15,7 @@ MAX_PIXELS = 4096 * 3072
 
 
 @dataclass(frozen=True)
-class Lens:
+class Intrinsics:
     matrix: Floats
     """(3, 3) intrinsics."""
     distortion: Floats
@@ -48,7 +48,7 @@ class RgbdFrame:
     rgb: Pixels
     depth: Floats
     """Metres; 0 or NaN where there is none."""
-    lens: Lens
+    intrinsics: Intrinsics
 
     def __post_init__(self) -> None:
         if self.rgb.shape[:2] != self.depth.shape:

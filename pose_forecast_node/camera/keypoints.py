@@ -5,13 +5,13 @@ from typing import NamedTuple, Protocol
 import cv2
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.camera.frame import Pixels
 from pose_forecast_node.runtime.cpu import CpuBackend
 from pose_forecast_node.runtime.model_file import ModelFile
 from pose_forecast_node.runtime.runner import Runner, Tolerance
 
-MAX_PEOPLE = 8  # each costs a run of the landmark network
+MAX_DETECTIONS = 8  # each costs a run of the landmark network
 PIXELS = Tolerance(0.01, 0.02)  # on noise, where rounding counts far more than on a person
 
 
@@ -21,7 +21,7 @@ class Person2d(NamedTuple):
     """(13, 3): x and y in pixels, and confidence."""
 
 
-class KeypointFinder(Protocol):
+class KeypointDetector(Protocol):
     @property
     def backend(self) -> str: ...
 

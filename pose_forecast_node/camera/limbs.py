@@ -6,7 +6,7 @@ hidden by the forearm. So it gives way, and wrists and ankles stay where they we
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.skeleton.geometry import norm
 

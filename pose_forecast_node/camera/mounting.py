@@ -3,28 +3,28 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.camera.settings import CameraSettings
-from pose_forecast_node.frames.transforms import Link
-from pose_forecast_node.skeleton.geometry import OPTICAL_AXES, level_rotation, norm
+from pose_forecast_node.perception.frames.tf_buffer import StampedTransform
+from pose_forecast_node.skeleton.geometry import OPTICAL_AXES, gravity_rotation, norm
 
 MOVED = np.cos(np.radians(2))
 
 
-class Mounting:
+class CameraMount:
     """Both frames are children of camera_link, which is left free to be attached to a robot."""
 
     def __init__(self, settings: CameraSettings) -> None:
         self._settings = settings
         self._level: Floats | None = None
 
-    def feel(self, up: Floats | None) -> bool:
+    def update_gravity(self, up: Floats | None) -> bool:
         """Takes the accelerometer's reading. True if that has changed the level frame."""
         if up is None:
             return False
         up = OPTICAL_AXES @ up / norm(up)
         if changed := self._level is None or up @ self._level[:, 2] < MOVED:
-            self._level = level_rotation(up)
+            self._level = gravity_rotation(up)
         return bool(changed)
 
     @property
@@ -38,7 +38,7 @@ class Mounting:
         """(3, 3): `points @ from_optical` is in `frame`."""
         return np.eye(3) if self._level is None else OPTICAL_AXES.T @ self._level
 
-    def links(self) -> list[Link]:
+    def links(self) -> list[StampedTransform]:
         axes = {self._settings.optical_frame: OPTICAL_AXES}
         if self._level is not None:
             axes[self.frame] = self._level
@@ -46,4 +46,7 @@ class Mounting:
         turns = {
             child: Rotation.from_matrix(matrix).as_quat().tolist() for child, matrix in axes.items()
         }
-        return [Link(parent, child, 0, (0.0, 0.0, 0.0, *turn)) for child, turn in turns.items()]
+        return [
+            StampedTransform(parent, child, 0, (0.0, 0.0, 0.0, *turn))
+            for child, turn in turns.items()
+        ]

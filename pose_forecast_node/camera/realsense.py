@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
-from pose_forecast_node.camera.frame import Lens, RgbdFrame
+from pose_forecast_node._util.arrays import Floats
+from pose_forecast_node.camera.frame import Intrinsics, RgbdFrame
 from pose_forecast_node.camera.settings import CameraSettings
 from pose_forecast_node.errors import InputError, PoseForecastError
 
@@ -165,9 +165,11 @@ class RealSense:
             ..., :: 1 if color.profile.format() == rs.format.rgb8 else -1
         ]
         k = color.profile.as_video_stream_profile().get_intrinsics()
-        lens = Lens(np.array([[k.fx, 0, k.ppx], [0, k.fy, k.ppy], [0, 0, 1]]), np.array(k.coeffs))
+        intrinsics = Intrinsics(
+            np.array([[k.fx, 0, k.ppx], [0, k.fy, k.ppy], [0, 0, 1]]), np.array(k.coeffs)
+        )
         metres = np.asarray(depth.get_data()) * np.float32(depth.get_units())
-        return RgbdFrame(stamp_ns, self._settings.optical_frame, rgb.copy(), metres, lens)
+        return RgbdFrame(stamp_ns, self._settings.optical_frame, rgb.copy(), metres, intrinsics)
 
     def _explain(self, error: RuntimeError) -> str:
         settings, text = self._settings, " ".join(str(error).split())

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.camera.blazepose import BlazePose
 from pose_forecast_node.camera.coco_model import CocoModel
 from pose_forecast_node.camera.depth import lift_joints
 from pose_forecast_node.camera.download import blazepose_models
 from pose_forecast_node.camera.frame import RgbdFrame
-from pose_forecast_node.camera.keypoints import MAX_PEOPLE, KeypointFinder
+from pose_forecast_node.camera.keypoints import MAX_DETECTIONS, KeypointDetector
 from pose_forecast_node.camera.limbs import with_whole_limbs
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.observation import Observation
@@ -21,20 +21,20 @@ MIN_DEPTH_SHARE = 0.02
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Detections:
     observation: Observation
     confidence: Floats
     """(P, 13), 0 where unseen."""
 
 
-def load_finder(pose_model: str, backend: str) -> KeypointFinder:
+def load_detector(pose_model: str, backend: str) -> KeypointDetector:
     if pose_model:
         return CocoModel(Path(pose_model).expanduser(), backend)
     detector, landmarks = blazepose_models()
     return BlazePose(detector, landmarks, backend)
 
 
-def sight(finder: KeypointFinder, frame: RgbdFrame) -> Sighting:
+def detect_people(detector: KeypointDetector, frame: RgbdFrame) -> Detections:
     """Raises InputError for a frame in which finding nobody would not mean that nobody is there."""
     if frame.rgb[::8, ::8].std((0, 1)).max() < MIN_CONTRAST:
         raise InputError("The colour image is blank. Uncover the camera, or turn on a light.")
@@ -44,12 +44,12 @@ def sight(finder: KeypointFinder, frame: RgbdFrame) -> Sighting:
             "The depth image is empty or out of range. Uncover the camera, and check that 16UC1 "
             "is in millimetres and 32FC1 in metres."
         )
-    people = finder.find(frame.rgb)
-    if len(people) > MAX_PEOPLE:
-        raise InputError(f"More than {MAX_PEOPLE} people are in view, which is the limit.")
+    people = detector.find(frame.rgb)
+    if len(people) > MAX_DETECTIONS:
+        raise InputError(f"More than {MAX_DETECTIONS} people are in view, which is the limit.")
     poses, confidence = np.empty((len(people), 13, 3)), np.empty((len(people), 13))
     for index, person in enumerate(people):
         joints, confidence[index] = lift_joints(person.keypoints, frame)
         poses[index] = with_whole_limbs(joints)
     labels = tuple(person.label for person in people)
-    return Sighting(Observation(frame.stamp_ns, frame.frame_id, poses, labels), confidence)
+    return Detections(Observation(frame.stamp_ns, frame.frame_id, poses, labels), confidence)

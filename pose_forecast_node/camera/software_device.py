@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 import pyrealsense2 as rs
 
-from pose_forecast_node.camera.frame import Lens, RgbdFrame
+from pose_forecast_node.camera.frame import Intrinsics, RgbdFrame
 
 
 class SoftwareCamera:
     def __init__(
-        self, lens: Lens, *, baseline: float = 0.0, usb: str = "3.2", imu: bool = False
+        self, intrinsics: Intrinsics, *, baseline: float = 0.0, usb: str = "3.2", imu: bool = False
     ) -> None:
         """640 by 480 at 30 fps. The depth sensor is `baseline` metres left of the colour sensor."""
         self.device = rs.software_device()
         self.device.register_info(rs.camera_info.serial_number, "0123")
         self.device.register_info(rs.camera_info.usb_type_descriptor, usb)
         self._count = 0
-        self._depth = self._add_video(rs.stream.depth, rs.format.z16, 2, lens)
-        self._color = self._add_video(rs.stream.color, rs.format.rgb8, 3, lens)
+        self._depth = self._add_video(rs.stream.depth, rs.format.z16, 2, intrinsics)
+        self._color = self._add_video(rs.stream.color, rs.format.rgb8, 3, intrinsics)
         self._depth[0].add_read_only_option(rs.option.depth_units, 0.001)
         offset = rs.extrinsics()
         offset.rotation, offset.translation = np.eye(3).ravel().tolist(), [-baseline, 0, 0]
@@ -38,10 +38,12 @@ class SoftwareCamera:
             self._imu = sensor, sensor.add_motion_stream(stream)
         self.device.create_matcher(rs.matchers.dlr_c)
 
-    def _add_video(self, kind: Any, form: Any, size: int, lens: Lens) -> tuple[Any, Any]:
+    def _add_video(
+        self, kind: Any, form: Any, size: int, intrinsics: Intrinsics
+    ) -> tuple[Any, Any]:
         k = rs.intrinsics()
-        (k.fx, _, k.ppx), (_, k.fy, k.ppy), _ = lens.matrix
-        k.width, k.height, k.coeffs = 640, 480, list(lens.distortion)
+        (k.fx, _, k.ppx), (_, k.fy, k.ppy), _ = intrinsics.matrix
+        k.width, k.height, k.coeffs = 640, 480, list(intrinsics.distortion)
         k.model = rs.distortion.brown_conrady
         stream, sensor = rs.video_stream(), self.device.add_sensor(str(kind))
         stream.type, stream.fmt, stream.bpp, stream.uid = kind, form, size, size

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
-from pose_forecast_node.camera.frame import MAX_PIXELS, Lens, Pixels, RgbdFrame
+from pose_forecast_node._util.arrays import Floats
+from pose_forecast_node.camera.frame import MAX_PIXELS, Intrinsics, Pixels, RgbdFrame
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages.common import Message, frame_name, stamp_of
 from pose_forecast_node.messages.images import Role
@@ -59,7 +59,9 @@ class FramePairer:
         usable = len(coefficients) in (4, 5, 8, 12, 14) and info.distortion_model != "equidistant"
         if not usable and np.any(coefficients):
             raise InputError("The lens's distortion model is not supported. Use rectified images.")
-        lens = Lens(np.reshape(matrix, (3, 3)), np.array(coefficients) if usable else np.zeros(5))
+        intrinsics = Intrinsics(
+            np.reshape(matrix, (3, 3)), np.array(coefficients) if usable else np.zeros(5)
+        )
         if (info.width, info.height) != (color.width, color.height):
             raise InputError("CameraInfo is for another image size. Use the colour camera's own.")
         frame = frame_name(color.header.frame_id)
@@ -67,7 +69,7 @@ class FramePairer:
             raise InputError(
                 "Depth is not in the colour image's frame. Use depth aligned to colour."
             )
-        return RgbdFrame(stamp_of(color.header), frame, _rgb(color), _metres(depth), lens)
+        return RgbdFrame(stamp_of(color.header), frame, _rgb(color), _metres(depth), intrinsics)
 
 
 def _rgb(image: Message) -> Pixels:

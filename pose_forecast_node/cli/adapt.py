@@ -20,9 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from pose_forecast_node._util.files import refuse_existing
     from pose_forecast_node.errors import PoseForecastError
     from pose_forecast_node.evaluation.scorecard import format_table
-    from pose_forecast_node.files import refuse_existing
     from pose_forecast_node.training.adapt import Adaptation
     from pose_forecast_node.training.loop import pick_device
 

@@ -27,17 +27,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     import numpy as np
 
-    from pose_forecast_node.evaluation.pose_pictures import animate_alignment, plot_alignment
+    from pose_forecast_node._util.files import refuse_existing, staged
     from pose_forecast_node.features.encoder import PoseEncoder
-    from pose_forecast_node.features.performance import align
-    from pose_forecast_node.files import refuse_existing, staged
-    from pose_forecast_node.recordings.performances import one_performance
+    from pose_forecast_node.features.sequence import align
+    from pose_forecast_node.recordings.sequences import one_sequence
     from pose_forecast_node.skeleton.geometry import norm
+    from pose_forecast_node.viz.pose_pictures import animate_alignment, plot_alignment
 
     refuse_existing(arguments.out)
     settings = settings_from(arguments)
     encoder = PoseEncoder.load(settings.features_model, backend="cpu")
-    a, b = (one_performance(spec, settings, encoder) for spec in (arguments.a, arguments.b))
+    a, b = (one_sequence(spec, settings, encoder) for spec in (arguments.a, arguments.b))
     steps = align(a, b)
     first, second = steps.T
     apart = norm(a.embeddings[first] - b.embeddings[second])

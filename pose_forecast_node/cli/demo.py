@@ -18,14 +18,14 @@ def run(arguments: Namespace) -> None:
 
     import numpy as np
 
+    from pose_forecast_node._util.files import refuse_existing
     from pose_forecast_node.errors import InputError, PoseForecastError
-    from pose_forecast_node.evaluation.animation import animate
-    from pose_forecast_node.evaluation.synthetic import two_people_meeting
-    from pose_forecast_node.files import refuse_existing
     from pose_forecast_node.forecast.model_info import FPS, HORIZON
-    from pose_forecast_node.ros.trial import Trial, run_trial
+    from pose_forecast_node.ros.tools.harness import NodeHarness, run_node
+    from pose_forecast_node.simulation.people import two_people_meeting
     from pose_forecast_node.skeleton.body import BODY_13
     from pose_forecast_node.skeleton.geometry import norm
+    from pose_forecast_node.viz.animation import animate
 
     if not 3 <= arguments.seconds <= 120:
         raise InputError("--seconds must be from 3 to 120.")
@@ -36,31 +36,33 @@ def run(arguments: Namespace) -> None:
 
     view = None
     if arguments.view:
-        from pose_forecast_node.evaluation.live_view import LiveView
+        from pose_forecast_node.viz.live_view import LiveView
 
         view = LiveView(BODY_13, "127.0.0.1", 8080)
         print(f"Open {view.url}", flush=True)
 
-    def show(trial: Trial) -> None:
+    def show(harness: NodeHarness) -> None:
         if view:
-            view.show(trial.forecasts[-1][1])
-        now = trial.forecasts[-1][0]
-        due = [(at, f) for at, f in trial.forecasts[-2 * FPS :] if at + HORIZON <= now]
+            view.show(harness.forecasts[-1][1])
+        now = harness.forecasts[-1][0]
+        due = [(at, f) for at, f in harness.forecasts[-2 * FPS :] if at + HORIZON <= now]
         if now % FPS or not due:
             return
         ours = np.mean([norm(f.positions[-1] - clip[at + HORIZON]) for at, f in due])
         still = np.mean([norm(clip[at] - clip[at + HORIZON]) for at, _ in due])
         print(
-            f"{now // FPS:3d} s  {trial.rate():4.1f} Hz  "
-            f"latency {1000 * np.median(trial.latencies[-FPS:]):4.2f} ms  "
+            f"{now // FPS:3d} s  {harness.rate():4.1f} Hz  "
+            f"latency {1000 * np.median(harness.latencies[-FPS:]):4.2f} ms  "
             f"error at 1 s {1000 * ours:4.0f} mm (holding still: {1000 * still:4.0f} mm)"
         )
         sys.stdout.flush()
 
-    trial = run_trial(clip, on_forecast=show)
-    if len(trial.forecasts) < len(clip) / 2:
-        raise PoseForecastError(f"Only {len(trial.forecasts)} of {len(clip)} frames were answered.")
-    animate(out, "Synthetic scene, forecast live by the node", BODY_13, clip, trial.forecasts)
-    print(f"{len(trial.forecasts)} forecasts for {len(clip)} frames. Animation: {out}")
+    harness = run_node(clip, on_forecast=show)
+    if len(harness.forecasts) < len(clip) / 2:
+        raise PoseForecastError(
+            f"Only {len(harness.forecasts)} of {len(clip)} frames were answered."
+        )
+    animate(out, "Synthetic scene, forecast live by the node", BODY_13, clip, harness.forecasts)
+    print(f"{len(harness.forecasts)} forecasts for {len(clip)} frames. Animation: {out}")
     if not view:
         print("To watch it live in 3D: make view")

@@ -15,23 +15,23 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from pose_forecast_node.evaluation.checkup import Checkup
+    from pose_forecast_node.diagnostics.input_report import InputReport
     from pose_forecast_node.pipeline import Pipeline
-    from pose_forecast_node.recordings.stream import arrivals
+    from pose_forecast_node.recordings.stream import received_messages
 
     path = Path(arguments.input or "")
     recorded = arguments.input and (path.exists() or path.suffix)  # a topic's name has no dot
     if not recorded:
         arguments.input_topic = arguments.input or arguments.input_topic
     pipeline = Pipeline(settings_from(arguments))
-    checkup = Checkup(pipeline)
+    input_report = InputReport(pipeline)
     if recorded:
         skeleton = pipeline.forecaster.skeleton
-        for arrival in arrivals(path, skeleton, pipeline.settings, pipeline.transforms):
-            checkup.add(arrival)
+        for received in received_messages(path, skeleton, pipeline.settings, pipeline.transforms):
+            input_report.add(received)
     else:
-        from pose_forecast_node.ros.listener import listen
+        from pose_forecast_node.ros.tools.listener import listen
 
-        listen(pipeline, arguments.seconds, checkup.add)
-    print(checkup.report())
-    return 0 if checkup.people_seen else 1
+        listen(pipeline, arguments.seconds, input_report.add)
+    print(input_report.report())
+    return 0 if input_report.people_seen else 1

@@ -33,15 +33,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from pose_forecast_node._util.files import refuse_existing, staged
     from pose_forecast_node.evaluation.evaluation import Evaluation
+    from pose_forecast_node.evaluation.report.spreadsheet import as_csv
     from pose_forecast_node.evaluation.scorecard import format_summary
-    from pose_forecast_node.evaluation.spreadsheet import as_csv
-    from pose_forecast_node.files import refuse_existing, staged
 
     for output in filter(None, (arguments.report, arguments.csv)):
         refuse_existing(output)
     if arguments.report:  # before the work, in case its libraries are missing
-        from pose_forecast_node.evaluation.report import write_report
+        from pose_forecast_node.evaluation.report.page import write_report
 
     evaluation = Evaluation(
         settings_from(arguments), arguments.compare, detailed=bool(arguments.report)

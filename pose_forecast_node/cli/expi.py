@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from pose_forecast_node.evaluation.expi import format_actions, score_actions
     from pose_forecast_node.forecast.forecaster import Forecaster
-    from pose_forecast_node.recordings.expi import experiments
+    from pose_forecast_node.recordings.formats.expi import experiments
 
     scores: dict[str, dict[str, object]] = {}
     for name, (training, testing) in experiments(arguments.split).items():
@@ -33,7 +33,7 @@ def run(arguments: Namespace) -> None:
 def _trained(arguments: Namespace, folder: Path, selection: list[tuple[str, str]]) -> Path:
     from msgspec import structs
 
-    from pose_forecast_node.recordings.expi import EXPI_18, read_takes
+    from pose_forecast_node.recordings.formats.expi import EXPI_18, read_takes
     from pose_forecast_node.training.config import TrainConfig, load_config
     from pose_forecast_node.training.loop import pick_device
     from pose_forecast_node.training.run import MODEL, Run

@@ -18,10 +18,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from pose_forecast_node._util.files import refuse_existing
     from pose_forecast_node.errors import InputError
-    from pose_forecast_node.files import refuse_existing
     from pose_forecast_node.training.loop import pick_device
-    from pose_forecast_node.training.paper_checkpoint import export_authors_checkpoint
+    from pose_forecast_node.training.paper.checkpoint import export_authors_checkpoint
     from pose_forecast_node.training.run import Run, clips_for, config_of
 
     refuse_existing(arguments.out)

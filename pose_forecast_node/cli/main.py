@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from pose_forecast_node import __version__
+from pose_forecast_node._util.threads import use_one_thread
 from pose_forecast_node.cli import (
     adapt,
     align,
@@ -24,7 +25,6 @@ from pose_forecast_node.cli import (
     view,
 )
 from pose_forecast_node.errors import PoseForecastError, explaining_missing_extras
-from pose_forecast_node.threads import use_one_thread
 
 COMMANDS = (
     demo,

@@ -89,7 +89,7 @@ def as_options(arguments: Namespace) -> list[str]:
 
 
 def settings_from(arguments: Namespace) -> "Settings":
-    from pose_forecast_node.params_file import read_settings
+    from pose_forecast_node.cli.params_file import read_settings
     from pose_forecast_node.settings import Settings, parse_settings
 
     file = getattr(arguments, "params_file", None)

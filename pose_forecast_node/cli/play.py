@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> None:
     from pose_forecast_node.forecast.forecaster import skeleton_of
     from pose_forecast_node.recordings.playback import placed_observations
     from pose_forecast_node.ros.environment import new_node, ros_context, stop_on_signals
-    from pose_forecast_node.ros.player import Player
+    from pose_forecast_node.ros.tools.player import Player
 
     settings = settings_from(arguments)
     frames = placed_observations(arguments.input, skeleton_of(settings.model), settings)

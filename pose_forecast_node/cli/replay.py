@@ -23,12 +23,12 @@ def run(arguments: Namespace) -> None:
     from tqdm import tqdm
 
     from pose_forecast_node.pipeline import Pipeline
-    from pose_forecast_node.recordings.bag_writer import write_outputs
-    from pose_forecast_node.recordings.performances import load_describer
+    from pose_forecast_node.recordings.bag.writer import write_outputs
     from pose_forecast_node.recordings.playback import run_recording
+    from pose_forecast_node.recordings.sequences import load_extractor
 
     pipeline = Pipeline(settings_from(arguments))
-    describer = load_describer(pipeline.settings, pipeline.forecaster.skeleton)
+    extractor = load_extractor(pipeline.settings, pipeline.forecaster.skeleton)
     results = tqdm(run_recording(arguments.input, pipeline), unit="frame", disable=None, delay=1)
-    count = write_outputs(arguments.output, results, describer)
+    count = write_outputs(arguments.output, results, extractor)
     print(f"Wrote {count} forecasts to {arguments.output}.")

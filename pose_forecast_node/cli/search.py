@@ -30,20 +30,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from pose_forecast_node._util.files import refuse_existing, staged
     from pose_forecast_node.errors import InputError
-    from pose_forecast_node.evaluation.pose_pictures import contact_sheet
     from pose_forecast_node.features.encoder import PoseEncoder
-    from pose_forecast_node.features.performance import Match, nearest
-    from pose_forecast_node.files import refuse_existing, staged
+    from pose_forecast_node.features.sequence import Match, nearest
     from pose_forecast_node.recordings.clips import find_recordings
-    from pose_forecast_node.recordings.performances import one_performance, performances
+    from pose_forecast_node.recordings.sequences import one_sequence, sequences
+    from pose_forecast_node.viz.pose_pictures import contact_sheet
 
     refuse_existing(arguments.out)
     if arguments.top > MAX_RESULTS:
         raise InputError(f"--top can be at most {MAX_RESULTS}.")
     settings = settings_from(arguments)
     encoder = PoseEncoder.load(settings.features_model, backend="cpu")
-    query = one_performance(arguments.query, settings, encoder)
+    query = one_sequence(arguments.query, settings, encoder)
     frame = int(abs(query.times - arguments.at).argmin())
     if not abs(query.times[frame] - arguments.at) < 0.1:
         span = f"{query.times[0]:.2f} to {query.times[-1]:.2f} s"
@@ -51,10 +51,7 @@ def run(arguments: Namespace) -> None:
 
     paths = find_recordings(map(Path, arguments.inputs), keep_tests=True)
     others = (
-        p
-        for path in paths
-        for p in performances(str(path), settings, encoder)
-        if p.name != query.name
+        p for path in paths for p in sequences(str(path), settings, encoder) if p.name != query.name
     )
     if not (matches := nearest(query.embeddings[frame], others, arguments.top)):
         raise InputError("There is nobody to search but the query. Give other recordings.")

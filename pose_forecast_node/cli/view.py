@@ -15,11 +15,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from pose_forecast_node.client import read_forecast
-    from pose_forecast_node.evaluation.live_view import LiveView
     from pose_forecast_node.forecast.forecaster import skeleton_of
     from pose_forecast_node.messages.cloud import CLOUD
     from pose_forecast_node.ros import environment as ros
     from pose_forecast_node.ros.subscriptions import NEWEST, check_topic_name, subscribe_safely
+    from pose_forecast_node.viz.live_view import LiveView
 
     check_topic_name("--topic", arguments.topic)
     stop, skeleton = ros.stop_on_signals(), skeleton_of(arguments.model)

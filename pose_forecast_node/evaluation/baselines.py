@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.forecast.model_info import FPS, HORIZON
 
 # The Kalman filter's, chosen on a grid for least error on the training motion with tracker faults.
@@ -40,14 +40,17 @@ def kalman_weights(frames: int, acceleration: float, coasting: float) -> Floats:
         np.array([0.5 / FPS**2, 1 / FPS]),
     )
     samples = np.eye(frames)
-    state, doubt = np.stack([samples[0], np.zeros(frames)]), np.diag([JITTER**2, 1.0])
+    state, uncertainty = np.stack([samples[0], np.zeros(frames)]), np.diag([JITTER**2, 1.0])
     for sample in samples[1:]:
-        state, doubt = (
+        state, uncertainty = (
             motion @ state,
-            motion @ doubt @ motion.T + acceleration**2 * np.outer(push, push),
+            motion @ uncertainty @ motion.T + acceleration**2 * np.outer(push, push),
         )
-        gain = doubt[:, 0] / (doubt[0, 0] + JITTER**2)
-        state, doubt = state + np.outer(gain, sample - state[0]), doubt - np.outer(gain, doubt[0])
+        gain = uncertainty[:, 0] / (uncertainty[0, 0] + JITTER**2)
+        state, uncertainty = (
+            state + np.outer(gain, sample - state[0]),
+            uncertainty - np.outer(gain, uncertainty[0]),
+        )
     return np.array([(state := motion @ state)[0] for _ in range(HORIZON)])
 
 

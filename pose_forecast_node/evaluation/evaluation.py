@@ -8,9 +8,9 @@ from typing import Any
 from msgspec import structs
 
 from pose_forecast_node.errors import ModelError, RecordingError
-from pose_forecast_node.evaluation.details import Details
+from pose_forecast_node.evaluation.report.details import DetailedScorecard
 from pose_forecast_node.evaluation.scorecard import Scorecard
-from pose_forecast_node.evaluation.scoring import Conditions, score_recording
+from pose_forecast_node.evaluation.scoring import RecordingSummary, score_recording
 from pose_forecast_node.forecast.forecaster import Forecaster
 from pose_forecast_node.pipeline import load_forecaster
 from pose_forecast_node.settings import Settings
@@ -27,7 +27,7 @@ class Evaluation:
             raise ModelError("Only models with the same joints and history length can be compared.")
         self._detailed = detailed
         self.cards = {label: self._new_card(label) for label in self.settings}
-        self.inputs: list[Conditions] = []
+        self.inputs: list[RecordingSummary] = []
 
     def add(self, paths: Sequence[Path], *, stream: bool) -> None:
         """Recordings do not depend on each other, so each takes a core of its own."""
@@ -55,12 +55,12 @@ class Evaluation:
         return {label: card.summary() for label, card in self.cards.items()}
 
     def _new_card(self, label: str) -> Scorecard:
-        return Details(label, self._forecasters[label]) if self._detailed else Scorecard()
+        return DetailedScorecard(label, self._forecasters[label]) if self._detailed else Scorecard()
 
 
 def _score(
     card: Scorecard, path: Path, forecaster: Forecaster, settings: Settings, stream: bool
-) -> tuple[Scorecard, Conditions]:
+) -> tuple[Scorecard, RecordingSummary]:
     conditions = score_recording(card, path, forecaster, settings, stream=stream)
     if not card.forecasts:
         raise RecordingError(f"{path} has nothing to score: nobody is in view for 1.4 s.")
@@ -69,7 +69,7 @@ def _score(
 
 def _score_apart(
     card: Scorecard, path: Path, digest: str, settings: Settings, stream: bool
-) -> tuple[Scorecard, Conditions]:
+) -> tuple[Scorecard, RecordingSummary]:
     return _score(card, path, _loaded(settings, digest), settings, stream)
 
 

@@ -11,7 +11,7 @@ from pose_forecast_node.evaluation.scorecard import Scorecard, format_table
 from pose_forecast_node.evaluation.scoring import score_windows
 from pose_forecast_node.forecast.forecaster import Forecaster
 from pose_forecast_node.forecast.model_info import HORIZON
-from pose_forecast_node.recordings.expi import EXPI_18, Selection, read_takes
+from pose_forecast_node.recordings.formats.expi import EXPI_18, Selection, read_takes
 
 WINDOWS_PER_TAKE = 64
 

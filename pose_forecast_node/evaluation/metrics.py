@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.forecast.model_info import STEP_TIMES
 from pose_forecast_node.skeleton.geometry import norm, rigid_fit
 

@@ -4,15 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.evaluation.baselines import BASELINES
 from pose_forecast_node.evaluation.metrics import HORIZONS, STEPS, Errors, Mean
 from pose_forecast_node.skeleton.geometry import norm
 
-BATCH = 512  # people scored at a time
+PEOPLE_AT_ONCE = 512  # people scored at a time
 
 
-class Scored(NamedTuple):
+class ForecastBatch(NamedTuple):
     """Forecasts of N people, with z up. The first four are (frames, N, J, ...)."""
 
     window: Floats
@@ -32,16 +32,16 @@ class Scorecard:
         self._model = Errors()
         self._baselines = {name: Errors() for name in BASELINES}
         self._coverage, self._radius = Mean(), Mean()
-        self._waiting: list[Scored] = []
+        self._waiting: list[ForecastBatch] = []
         self._people_waiting = 0
 
-    def add(self, scored: Scored, forecasts: int = 1) -> None:
+    def add(self, scored: ForecastBatch, forecasts: int = 1) -> None:
         if np.isnan(scored.truth[STEPS]).all():
             return
         self.forecasts += forecasts
         self._waiting.append(scored)
         self._people_waiting += len(scored.people)
-        if self._people_waiting >= BATCH:
+        if self._people_waiting >= PEOPLE_AT_ONCE:
             self._score_waiting()
 
     def merge(self, other: Any) -> None:
@@ -59,9 +59,11 @@ class Scorecard:
         if self._waiting:
             parts = zip(*self._waiting, strict=True)
             self._waiting, self._people_waiting = [], 0
-            self.score(Scored(*(np.concatenate(part, min(part[0].ndim - 1, 1)) for part in parts)))
+            self.score(
+                ForecastBatch(*(np.concatenate(part, min(part[0].ndim - 1, 1)) for part in parts))
+            )
 
-    def score(self, scored: Scored) -> None:
+    def score(self, scored: ForecastBatch) -> None:
         positions, radii, truth = scored.positions[STEPS], scored.radii[STEPS], scored.truth[STEPS]
         self._model.add(positions, truth)
         for name, baseline in BASELINES.items():

@@ -7,25 +7,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
-from pose_forecast_node.drops import Drops
-from pose_forecast_node.evaluation.scorecard import Scorecard, Scored
-from pose_forecast_node.evaluation.timing import Timing, time_each
+from pose_forecast_node._util.arrays import Floats
+from pose_forecast_node._util.drops import Drops
+from pose_forecast_node._util.timing import Timing, time_each
+from pose_forecast_node.evaluation.scorecard import ForecastBatch, Scorecard
 from pose_forecast_node.forecast.forecaster import Forecaster
 from pose_forecast_node.forecast.model_info import FPS, HORIZON
-from pose_forecast_node.hindsight import Hindsight, Outcome
+from pose_forecast_node.learning.ground_truth import GroundTruthBuffer, WithGroundTruth
 from pose_forecast_node.observation import NANOSECONDS
 from pose_forecast_node.pipeline import Pipeline, Result
 from pose_forecast_node.recordings.clips import read_clean_npz
 from pose_forecast_node.recordings.playback import run_recording
 from pose_forecast_node.settings import Settings
 
-STRIDE = 5
-BATCH = 256
-RECENT = 20_000  # frames over which the rate is taken
+WINDOW_STRIDE = 5
+WINDOWS_AT_ONCE = 256
+RATE_FRAMES = 20_000  # frames over which the rate is taken
 
 
-class Conditions(NamedTuple):
+class RecordingSummary(NamedTuple):
     """What a recording was like, and how long the network takes for as many people."""
 
     name: str
@@ -48,42 +48,48 @@ def score_windows(
     frames, people = forecaster.info.history, clip.shape[1]
     span = np.arange(frames + HORIZON)
     every = np.array(
-        list(range(0, len(clip) - len(span) + 1, STRIDE) if starts is None else starts)
+        list(range(0, len(clip) - len(span) + 1, WINDOW_STRIDE) if starts is None else starts)
     )
-    for firsts in (every[index : index + BATCH] for index in range(0, len(every), BATCH)):
+    for firsts in (
+        every[index : index + WINDOWS_AT_ONCE] for index in range(0, len(every), WINDOWS_AT_ONCE)
+    ):
         windows = clip[firsts[:, None] + span]
         forecast = forecaster.predict(windows[:, :frames])
         parts = (windows[:, :frames], forecast.positions, forecast.radii, windows[:, frames:])
         window, positions, radii, truth = (np.concatenate(list(part), 1) for part in parts)
         names = np.tile([f"{name}@{person}" for person in range(people)], len(firsts))
         times = np.repeat((firsts + frames - 1) / FPS, people)
-        card.add(Scored(window, positions, radii, truth, names, times), forecasts=len(firsts))
+        card.add(
+            ForecastBatch(window, positions, radii, truth, names, times), forecasts=len(firsts)
+        )
 
 
-def outcomes(results: Iterable[Result]) -> Iterator[Outcome[Result]]:
+def outcomes(results: Iterable[Result]) -> Iterator[WithGroundTruth[Result]]:
     """Each result, in order, with what the same people did next."""
-    hindsight: Hindsight[Result] = Hindsight()
+    ground_truth: GroundTruthBuffer[Result] = GroundTruthBuffer()
     for result in results:
-        yield from hindsight.advance(result.scene, result)
-    yield from hindsight.finish()
+        yield from ground_truth.advance(result.scene, result)
+    yield from ground_truth.finish()
 
 
-def score_outcomes(card: Scorecard, stream: Iterable[Outcome[Result]], name: str = "") -> None:
+def score_outcomes(
+    card: Scorecard, stream: Iterable[WithGroundTruth[Result]], name: str = ""
+) -> None:
     start = None
     for outcome in stream:
         result, scene = outcome.item, outcome.item.scene
         start = scene.stamp_ns if start is None else start
         window, positions, truth = map(
-            scene.upright, (scene.tracks.window, result.positions, outcome.truth)
+            scene.to_gravity_frame, (scene.tracks.window, result.positions, outcome.truth)
         )
         names = np.array([f"{name}@{person}" for person in result.person_ids.tolist()])
         times = np.full(len(names), (scene.stamp_ns - start) / NANOSECONDS)
-        card.add(Scored(window, positions, result.radii, truth, names, times))
+        card.add(ForecastBatch(window, positions, result.radii, truth, names, times))
 
 
 def score_recording(
     card: Scorecard, path: Path, forecaster: Forecaster, settings: Settings, *, stream: bool
-) -> Conditions:
+) -> RecordingSummary:
     """Bags are always streamed, and so are clips that need mending or levelling."""
     if not stream and (clips := read_clean_npz(path, forecaster.skeleton)):
         return _score_clips(card, path, forecaster, clips)
@@ -92,18 +98,18 @@ def score_recording(
 
 def _score_clips(
     card: Scorecard, path: Path, forecaster: Forecaster, clips: Mapping[str, Floats]
-) -> Conditions:
+) -> RecordingSummary:
     for name, clip in clips.items():
         score_windows(card, forecaster, clip, name=f"{path.name}:{name}")
     first = next(iter(clips.values()))
     window = first[np.minimum(np.arange(forecaster.info.history), len(first) - 1)]
     frames = sum(map(len, clips.values()))
-    return Conditions(str(path), frames, FPS, 0, 0, [], _latency(forecaster, window))
+    return RecordingSummary(str(path), frames, FPS, 0, 0, [], _latency(forecaster, window))
 
 
-def _score_stream(card: Scorecard, path: Path, pipeline: Pipeline) -> Conditions:
+def _score_stream(card: Scorecard, path: Path, pipeline: Pipeline) -> RecordingSummary:
     drops, frames, joints, unseen = Drops(), 0, 0, 0
-    seconds: deque[float] = deque(maxlen=RECENT)
+    seconds: deque[float] = deque(maxlen=RATE_FRAMES)
     most_people = 0
 
     def results() -> Iterator[Result]:
@@ -121,7 +127,7 @@ def _score_stream(card: Scorecard, path: Path, pipeline: Pipeline) -> Conditions
     forecaster = pipeline.forecaster
     standing = np.tile(forecaster.skeleton.rest_pose, (forecaster.info.history, most_people, 1, 1))
     quality = frames, rate, unseen / max(joints, 1), drops.counts.total()
-    return Conditions(str(path), *quality, notes, _latency(forecaster, standing))
+    return RecordingSummary(str(path), *quality, notes, _latency(forecaster, standing))
 
 
 def _latency(forecaster: Forecaster, window: Floats) -> Timing:

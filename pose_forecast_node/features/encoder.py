@@ -9,12 +9,12 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike
 
-from pose_forecast_node.arrays import Floats, as_floats
+from pose_forecast_node._util.arrays import Floats, as_floats
 from pose_forecast_node.errors import InputError, ModelError
 from pose_forecast_node.features.normalization import normalize
 from pose_forecast_node.runtime.cpu import CpuBackend
 from pose_forecast_node.runtime.model_file import (
-    FORMAT_VERSION,
+    MODEL_FORMAT,
     WEIGHTS,
     parse_metadata,
     read_model_file,
@@ -27,7 +27,7 @@ Part = Literal["encoder", "lifter"]
 
 
 class FeatureInfo(Struct, frozen=True, kw_only=True):
-    format: int = FORMAT_VERSION
+    format: int = MODEL_FORMAT
     part: Part
     notes: dict[str, Any] = {}
 

@@ -6,7 +6,7 @@ kept as its bone's direction in the torso's frame. That has no singularity at a 
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.skeleton.body import BODY_13, TORSO
 from pose_forecast_node.skeleton.geometry import norm, rigid_fit
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats, Ints
+from pose_forecast_node._util.arrays import Floats, Ints
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.features.performance import Performance, smoothed
+from pose_forecast_node.features.sequence import PoseSequence, smoothed
 from pose_forecast_node.features.warping import distances
 from pose_forecast_node.forecast.model_info import FPS
 
-MAX_FRAMES = 1200 * FPS  # of all recordings together
-MEMORY = 1.0  # seconds of recent motion that are matched
+MAX_TASK_FRAMES = 1200 * FPS  # of all recordings together
+MATCH_SECONDS = 1.0  # seconds of recent motion that are matched
 MIN_WATCHED = 0.6  # seconds
 PACE_PENALTY = 0.01  # metres, for each frame that the person is not at the recording's pace
 MIN_PACE = 0.4
@@ -45,10 +45,10 @@ class _Watch:
 class TaskMatcher:
     """Time warping that runs as frames arrive, forgets, and may start anywhere in any task."""
 
-    def __init__(self, tasks: Mapping[str, Sequence[Performance]], tolerance: float) -> None:
+    def __init__(self, tasks: Mapping[str, Sequence[PoseSequence]], tolerance: float) -> None:
         self.names, self._tolerance = sorted(tasks), tolerance
         takes = [(index, take) for index, name in enumerate(self.names) for take in tasks[name]]
-        if sum(len(take.times) for _, take in takes) > MAX_FRAMES:
+        if sum(len(take.times) for _, take in takes) > MAX_TASK_FRAMES:
             raise InputError("The tasks' recordings last over 20 minutes in all. Keep fewer takes.")
         self._embeddings = np.concatenate([smoothed(take.embeddings) for _, take in takes])
         lengths = [len(take.times) for _, take in takes]
@@ -83,7 +83,7 @@ class TaskMatcher:
 
     def _tick(self, watch: _Watch, apart: Floats) -> None:
         watch.ticks += 1
-        fresh = max(1 / watch.ticks, 1 / (MEMORY * FPS))
+        fresh = max(1 / watch.ticks, 1 / (MATCH_SECONDS * FPS))
         options = watch.costs[self._earlier]
         options[::2] += fresh * PACE_PENALTY
         steps = options.argmin(0)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats, Ints
+from pose_forecast_node._util.arrays import Floats, Ints
 
 
 def distances(a: Floats, b: Floats) -> Floats:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pose_forecast_node.arrays import Floats, as_floats
+from pose_forecast_node._util.arrays import Floats, as_floats
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.forecast.model_info import (
     HORIZON,
@@ -20,7 +20,7 @@ from pose_forecast_node.runtime.model_file import ModelFile, parse_metadata, rea
 from pose_forecast_node.runtime.runner import Runner
 from pose_forecast_node.skeleton.body import BODY_13, Skeleton
 
-MAX_PEOPLE = 256
+MAX_PEOPLE_IN_HISTORY = 256
 OUT_OF_RANGE = 8.0  # metres; the network sees a partner up to 5
 _PERSON_AXES = (2, 2, 1, 1)  # of positions, radii, context and heading
 MAX_SPAN = 15.0  # metres that one person can cover in a window, with room to spare
@@ -95,28 +95,28 @@ class Forecaster:
         if people == 2:
             return self._run_pairs(scenes)
         if people == 1 and count > 1 and self.info.network.get("kind") == "pair":
-            return self._run_strangers(scenes)
-        seats = pair_by_nearness(self.skeleton.pelvis @ scenes[:, -1])
+            return self._run_singles(scenes)
+        pair_index = pair_by_nearness(self.skeleton.pelvis @ scenes[:, -1])
         rows = np.arange(count)[:, None]
-        seated = scenes.swapaxes(1, 2)[rows, seats]
-        outputs = self._run_pairs(seated.reshape(-1, 2, *seated.shape[2:]).swapaxes(1, 2))
-        seat_of = seats[:, :people].argsort(1)
+        paired = scenes.swapaxes(1, 2)[rows, pair_index]
+        outputs = self._run_pairs(paired.reshape(-1, 2, *paired.shape[2:]).swapaxes(1, 2))
+        slot_of = pair_index[:, :people].argsort(1)
 
-        def unseat(output: Floats, axis: int) -> Floats:
+        def unpair(output: Floats, axis: int) -> Floats:
             by_person = output.swapaxes(1, axis)
-            return by_person.reshape(count, -1, *by_person.shape[2:])[rows, seat_of].swapaxes(
+            return by_person.reshape(count, -1, *by_person.shape[2:])[rows, slot_of].swapaxes(
                 1, axis
             )
 
-        return [unseat(output, axis) for output, axis in zip(outputs, _PERSON_AXES, strict=True)]
+        return [unpair(output, axis) for output, axis in zip(outputs, _PERSON_AXES, strict=True)]
 
-    def _run_strangers(self, scenes: Floats) -> list[Floats]:
+    def _run_singles(self, scenes: Floats) -> list[Floats]:
         """Lone people of different scenes, two at a time and out of each other's range."""
         count = len(scenes)
-        seated = np.concatenate([scenes, scenes[: count % 2]])
-        shift = -seated[:, -1:, :, :1]
+        paired = np.concatenate([scenes, scenes[: count % 2]])
+        shift = -paired[:, -1:, :, :1]
         shift[1::2, ..., 0] += OUT_OF_RANGE
-        pairs = (seated + shift).reshape(-1, 2, scenes.shape[1], *scenes.shape[3:]).swapaxes(1, 2)
+        pairs = (paired + shift).reshape(-1, 2, scenes.shape[1], *scenes.shape[3:]).swapaxes(1, 2)
         outputs = [
             np.expand_dims(np.concatenate(np.moveaxis(output, axis, 1))[:count], axis)
             for output, axis in zip(self._run_pairs(pairs), _PERSON_AXES, strict=True)
@@ -138,8 +138,10 @@ class Forecaster:
                 f"history has shape {poses.shape}, but this model needs "
                 f"(..., {frames} frames, people, {joints} joints, 3)."
             )
-        if poses.shape[-3] > MAX_PEOPLE:
-            raise InputError(f"history holds {poses.shape[-3]} people; the limit is {MAX_PEOPLE}.")
+        if poses.shape[-3] > MAX_PEOPLE_IN_HISTORY:
+            raise InputError(
+                f"history holds {poses.shape[-3]} people; the limit is {MAX_PEOPLE_IN_HISTORY}."
+            )
         if not np.isfinite(poses).all():
             raise InputError(
                 "history holds NaN or infinity. Fill in unseen joints, or use "

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.runtime.model_file import FORMAT_VERSION, WEIGHTS
+from pose_forecast_node.runtime.model_file import MODEL_FORMAT, WEIGHTS
 from pose_forecast_node.skeleton.body import Skeleton
 
 FPS = 25
@@ -35,7 +35,7 @@ class Calibration(Struct, frozen=True):
 
 
 class ModelInfo(Struct, frozen=True, kw_only=True):
-    format: int = FORMAT_VERSION
+    format: int = MODEL_FORMAT
     skeleton: Skeleton
     history: int
     fixed_frame: bool = (

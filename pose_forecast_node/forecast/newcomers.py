@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.forecast.model_info import FPS
 
 SETTLING = 0.04  # seconds; a velocity measured over less is mostly jitter, and is toned down

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats, Ints
+from pose_forecast_node._util.arrays import Floats, Ints
 from pose_forecast_node.skeleton.geometry import norm
 
 
@@ -18,13 +18,13 @@ def pair_by_nearness(places: Floats) -> Ints:
     rows = np.arange(scenes)
     free = distance.copy()
     waiting = np.ones((scenes, people), bool)
-    seats = []
+    pair_index = []
     for _ in range(people // 2):
         for person in np.divmod(free.reshape(scenes, -1).argmin(1), people):
             free[rows, person] = free[rows, :, person] = np.inf
             waiting[rows, person] = False
-            seats.append(person)
+            pair_index.append(person)
     if people % 2:
         last = waiting.argmax(1)
-        seats += [last, distance[rows, last].argmin(1)]
-    return np.stack(seats, 1)
+        pair_index += [last, distance[rows, last].argmin(1)]
+    return np.stack(pair_index, 1)

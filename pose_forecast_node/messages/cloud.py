@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.messages.common import Factory, Message
+from pose_forecast_node.messages.common import Message, MessageFactory
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
 ARRAYS = ("pose", "embedding")  # fields of ours that hold more than one number
@@ -63,7 +63,7 @@ def _record(
 
 
 def write_cloud(
-    factory: Factory, stamp_ns: int, frame_id: str, points: Points, *, dense: bool
+    factory: MessageFactory, stamp_ns: int, frame_id: str, points: Points, *, dense: bool
 ) -> Message:
     """`points` is (height, width) records."""
     height, width = points.shape
@@ -81,7 +81,7 @@ def write_cloud(
 
 
 @lru_cache(maxsize=16)
-def _fields(factory: Factory, record: "np.dtype[Any]") -> list[Message]:
+def _fields(factory: MessageFactory, record: "np.dtype[Any]") -> list[Message]:
     field = factory.type_of("sensor_msgs/msg/PointField")
     return [
         field(name=name, offset=offset, datatype=_CODES[kind.base], count=math.prod(kind.shape))
@@ -89,7 +89,9 @@ def _fields(factory: Factory, record: "np.dtype[Any]") -> list[Message]:
     ]
 
 
-def write_points(factory: Factory, stamp_ns: int, frame_id: str, points: NDArray[Any]) -> Message:
+def write_points(
+    factory: MessageFactory, stamp_ns: int, frame_id: str, points: NDArray[Any]
+) -> Message:
     """A plain cloud of points (N, 3)."""
     records = (
         np.ascontiguousarray(points, "<f4").reshape(-1).view([(axis, "<f4") for axis in "xyz"])

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
-from pose_forecast_node.frames.transforms import TransformTree
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.observation import NANOSECONDS, Label
+from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.layouts import Layout
 
@@ -16,20 +16,20 @@ Message = Any
 
 
 @dataclass(frozen=True)
-class Context:
+class DecodeContext:
     """What a decoder may need beside the message."""
 
     skeleton: Skeleton
     layout: Layout
     min_confidence: float
-    transforms: TransformTree
+    transforms: TfBuffer
 
     def unseen(self, people: int) -> Floats:
         return np.full((people, len(self.skeleton), 3), np.nan)
 
 
 @dataclass(frozen=True)
-class Factory:
+class MessageFactory:
     """Builds messages of one library."""
 
     type_of: Callable[[str], Any]

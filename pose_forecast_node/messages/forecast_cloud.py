@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats, Ints
+from pose_forecast_node._util.arrays import Floats, Ints
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.forecast.model_info import HORIZON, STEP_TIMES
 from pose_forecast_node.messages.cloud import read_cloud, write_cloud, xyz
-from pose_forecast_node.messages.common import Factory, Message, stamp_of
+from pose_forecast_node.messages.common import Message, MessageFactory, stamp_of
 from pose_forecast_node.skeleton.geometry import resample
 
 if TYPE_CHECKING:  # a subscriber should not have to load ONNX Runtime
@@ -42,7 +42,7 @@ class ReceivedForecast:
         return resample(wanted, times, positions)[0], resample(wanted, STEP_TIMES, self.radii)[0]
 
 
-def encode(factory: Factory, result: "Result") -> Message:
+def encode(factory: MessageFactory, result: "Result") -> Message:
     _, people, joints = result.radii.shape
     words = np.empty((people, HORIZON, joints, len(FIELDS)), "<f4")
     words[..., :3] = result.positions.swapaxes(0, 1)

@@ -4,9 +4,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.messages.common import Context, Message, label_of, stamp_of
+from pose_forecast_node.messages.common import DecodeContext, Message, label_of, stamp_of
 from pose_forecast_node.observation import NANOSECONDS, Observation, refuse_crowd
 from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.skeleton.layouts import named_layout
@@ -14,7 +14,7 @@ from pose_forecast_node.skeleton.layouts import named_layout
 MAX_LAG_NS = NANOSECONDS  # TF older than the list by this much has stopped
 
 
-def decode(tracked: Message, context: Context) -> Observation:
+def decode(tracked: Message, context: DecodeContext) -> Observation:
     refuse_crowd(len(tracked.ids))
     tree, listed_at = context.transforms, stamp_of(tracked.header)
     links = [j.replace("left_", "l_").replace("right_", "r_") for j in context.skeleton.joints]

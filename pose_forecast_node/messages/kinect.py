@@ -3,7 +3,7 @@
 import numpy as np
 
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.messages.common import Context, Message, frame_name, stamp_of
+from pose_forecast_node.messages.common import DecodeContext, Message, frame_name, stamp_of
 from pose_forecast_node.observation import Observation, refuse_crowd
 from pose_forecast_node.skeleton.layouts import named_layout
 
@@ -11,7 +11,7 @@ MARKER_ARRAY = "visualization_msgs/msg/MarkerArray"
 ADD = 0
 
 
-def decode(array: Message, context: Context) -> Observation:
+def decode(array: Message, context: DecodeContext) -> Observation:
     layout = named_layout("kinect_32", context.skeleton)
     refuse_crowd(len(array.markers) // layout.size)
     markers = [marker for marker in array.markers if marker.action == ADD]

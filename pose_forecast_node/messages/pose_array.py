@@ -3,11 +3,11 @@
 import numpy as np
 
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.messages.common import Context, Message, frame_name, stamp_of
+from pose_forecast_node.messages.common import DecodeContext, Message, frame_name, stamp_of
 from pose_forecast_node.observation import Observation, refuse_crowd
 
 
-def decode(array: Message, context: Context) -> Observation:
+def decode(array: Message, context: DecodeContext) -> Observation:
     layout = context.layout
     people, spare = divmod(len(array.poses), layout.size)
     refuse_crowd(people)

@@ -4,10 +4,16 @@ import zlib
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats, Ints
+from pose_forecast_node._util.arrays import Floats, Ints
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages.cloud import Points, read_cloud, write_cloud, xyz
-from pose_forecast_node.messages.common import Context, Factory, Message, frame_name, stamp_of
+from pose_forecast_node.messages.common import (
+    DecodeContext,
+    Message,
+    MessageFactory,
+    frame_name,
+    stamp_of,
+)
 from pose_forecast_node.observation import MAX_PEOPLE, Label, Observation, refuse_crowd
 from pose_forecast_node.skeleton.layouts import MAX_LAYOUT_SIZE, Layout
 
@@ -16,7 +22,7 @@ RECORD = np.dtype([(name, "<u4" if name in FIELDS[4:] else "<f4") for name in FI
 MAX_POINTS = MAX_PEOPLE * MAX_LAYOUT_SIZE
 
 
-def decode(cloud: Message, context: Context) -> Observation:
+def decode(cloud: Message, context: DecodeContext) -> Observation:
     stamp, frame = stamp_of(cloud.header), frame_name(cloud.header.frame_id)
     if cloud.height * cloud.width == 0:
         if len(cloud.data):
@@ -74,7 +80,9 @@ def _in_order(person: Ints, layout: Layout) -> Ints:
     return person.argsort(kind="stable").argsort() % layout.size
 
 
-def encode(factory: Factory, observation: Observation, confidence: Floats | None = None) -> Message:
+def encode(
+    factory: MessageFactory, observation: Observation, confidence: Floats | None = None
+) -> Message:
     poses = observation.poses
     points = np.zeros(poses.shape[:2], RECORD)
     points["x"], points["y"], points["z"] = np.moveaxis(poses, 2, 0)

@@ -3,12 +3,18 @@
 import numpy as np
 
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.messages.common import Context, Message, frame_name, label_of, stamp_of
+from pose_forecast_node.messages.common import (
+    DecodeContext,
+    Message,
+    frame_name,
+    label_of,
+    stamp_of,
+)
 from pose_forecast_node.observation import Observation, refuse_crowd
 from pose_forecast_node.skeleton.layouts import named_layout
 
 
-def decode(array: Message, context: Context) -> Observation:
+def decode(array: Message, context: DecodeContext) -> Observation:
     layout = named_layout("coco_17", context.skeleton)
     people = [d for d in array.detections if d.keypoints3d.data or d.class_name.lower() == "person"]
     refuse_crowd(len(people))

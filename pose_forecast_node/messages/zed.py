@@ -1,7 +1,7 @@
 """Stereolabs' ObjectsStamped, with its keypoints as the flat array that `wire` reads."""
 
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.messages.common import Context, Message, frame_name, stamp_of
+from pose_forecast_node.messages.common import DecodeContext, Message, frame_name, stamp_of
 from pose_forecast_node.observation import Observation, refuse_crowd
 from pose_forecast_node.skeleton.layouts import named_layout
 
@@ -10,7 +10,7 @@ LAYOUTS = {0: "zed_18", 1: "zed_34", 2: "zed_38"}
 TRACKING_OFF, TRACKING_OK = 0, 1
 
 
-def decode(message: Message, context: Context) -> Observation:
+def decode(message: Message, context: DecodeContext) -> Observation:
     bodies = [
         body
         for body in message.objects

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import RecordingError
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.forecast.pairing import pair_by_nearness
-from pose_forecast_node.perception import Perception, Scene
-from pose_forecast_node.recordings.bvh import read_bvh
-from pose_forecast_node.recordings.npz import read_npz
+from pose_forecast_node.perception.people import Perception, Scene
+from pose_forecast_node.recordings.formats.bvh import read_bvh
+from pose_forecast_node.recordings.formats.npz import read_npz
 from pose_forecast_node.recordings.playback import answered
-from pose_forecast_node.recordings.stream import arrivals
+from pose_forecast_node.recordings.stream import received_messages
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.geometry import norm, resample
@@ -93,7 +93,7 @@ def _read(path: Path, skeleton: Skeleton, settings: Settings) -> dict[str, Float
     if clips := read_clean_npz(path, skeleton):
         return clips
     perception = Perception(skeleton, 10, FPS, settings)
-    stream = arrivals(path, skeleton, settings, perception.placer.transforms)
+    stream = received_messages(path, skeleton, settings, perception.transformer.transforms)
     scenes = (scene for _, scene in answered(stream, perception.observe, path))
     return {f"{path.stem}-{index}": clip for index, clip in enumerate(_tracked_clips(scenes))}
 
@@ -104,20 +104,20 @@ def _tracked_clips(scenes: Iterable[Scene]) -> Iterator[Floats]:
     def cast(scene: Scene) -> object:
         ids, since = scene.tracks.ids, (scene.seconds - scene.tracks.ages).round(4)
         people = np.column_stack([ids, since])[scene.tracks.in_view]
-        return scene.stretch, scene.seconds // MAX_PIECE, people.tolist()
+        return scene.segment, scene.seconds // MAX_PIECE, people.tolist()
 
     for _, group in itertools.groupby(scenes, cast):
-        stretch = list(group)
-        times = np.array([scene.seconds for scene in stretch])
-        poses = np.array([scene.tracks.window[-1, scene.tracks.in_view] for scene in stretch])
+        segment = list(group)
+        times = np.array([scene.seconds for scene in segment])
+        poses = np.array([scene.tracks.window[-1, scene.tracks.in_view] for scene in segment])
         if poses.size:
             wanted = np.arange(times[0], times[-1] + 1e-9, 1 / FPS)
-            yield stretch[-1].upright(resample(wanted, times, poses))
+            yield segment[-1].to_gravity_frame(resample(wanted, times, poses))
 
 
 def _in_pairs(clip: Floats, skeleton: Skeleton) -> list[Floats]:
     people = clip.shape[1]
     if people <= 2:
         return [clip]
-    seats = pair_by_nearness((skeleton.pelvis @ clip).mean(0)[None])[0, :people]
-    return [clip[:, seats[start : start + 2]] for start in range(0, people, 2)]
+    pair_index = pair_by_nearness((skeleton.pelvis @ clip).mean(0)[None])[0, :people]
+    return [clip[:, pair_index[start : start + 2]] for start in range(0, people, 2)]

@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-from pose_forecast_node.drops import Drops
+from pose_forecast_node._util.drops import Drops
 from pose_forecast_node.errors import InputError, RecordingError
-from pose_forecast_node.frames.placement import Placer
-from pose_forecast_node.observation import Arrival, Observation
-from pose_forecast_node.perception import Scene
+from pose_forecast_node.observation import Observation, ReceivedMessage
+from pose_forecast_node.perception.frames.transformer import FrameTransformer
+from pose_forecast_node.perception.people import Scene
 from pose_forecast_node.pipeline import Pipeline, Result
-from pose_forecast_node.recordings.stream import arrivals
+from pose_forecast_node.recordings.stream import received_messages
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.body import Skeleton
 
@@ -23,7 +23,7 @@ LOOK_AHEAD = 64  # frames that each stage takes at a time, which keeps it in the
 
 
 def answered(
-    stream: Iterable[Arrival], step: Callable[[Observation, int], T], name: object
+    stream: Iterable[ReceivedMessage], step: Callable[[Observation, int], T], name: object
 ) -> Iterator[tuple[int, T]]:
     """What `step` makes of each frame that it accepts. The others are counted and reported."""
     drops = Drops()
@@ -35,17 +35,19 @@ def run_recording(
 ) -> Iterator[tuple[int, Result]]:
     """Each forecast that the node would have published, with the time its input arrived."""
     drops = drops or Drops()
-    stream = arrivals(path, pipeline.forecaster.skeleton, pipeline.settings, pipeline.transforms)
+    stream = received_messages(
+        path, pipeline.forecaster.skeleton, pipeline.settings, pipeline.transforms
+    )
     results = _forecasts(_accepted(stream, pipeline.perception.observe, drops), pipeline, drops)
     return _reported(results, path, drops, pipeline.perception.notes)
 
 
 def _accepted(
-    stream: Iterable[Arrival], step: Callable[[Observation, int], T], drops: Drops
+    stream: Iterable[ReceivedMessage], step: Callable[[Observation, int], T], drops: Drops
 ) -> Iterator[tuple[int, T]]:
-    for arrival in stream:
+    for received in stream:
         try:
-            yield arrival.received_ns, step(arrival.observation(), arrival.received_ns)
+            yield received.received_ns, step(received.observation(), received.received_ns)
         except InputError as error:
             drops.add(error)
 
@@ -100,10 +102,12 @@ def placed_observations(
     path: Path, skeleton: Skeleton, settings: Settings
 ) -> Iterator[tuple[int, Observation]]:
     """The recording in metres in its fixed frame, so that it needs no TF. Nothing is mended."""
-    placer = Placer(skeleton, settings.fixed_frame)
+    transformer = FrameTransformer(skeleton, settings.fixed_frame)
 
     def place(observation: Observation, received_ns: int) -> Observation:
-        frame, poses = placer.place(observation, observation.stamp_ns or received_ns)
+        frame, poses = transformer.place(observation, observation.stamp_ns or received_ns)
         return Observation(observation.stamp_ns, frame, poses, observation.labels)
 
-    return answered(arrivals(path, skeleton, settings, placer.transforms), place, path)
+    return answered(
+        received_messages(path, skeleton, settings, transformer.transforms), place, path
+    )

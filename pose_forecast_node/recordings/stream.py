@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.forecast.model_info import FPS
-from pose_forecast_node.frames.transforms import TransformTree
-from pose_forecast_node.messages.sources import decoding_context
-from pose_forecast_node.observation import NANOSECONDS, Arrival, Observation
-from pose_forecast_node.recordings.bvh import read_bvh
-from pose_forecast_node.recordings.npz import read_npz
+from pose_forecast_node.messages.codecs import decoding_context
+from pose_forecast_node.observation import NANOSECONDS, Observation, ReceivedMessage
+from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
+from pose_forecast_node.recordings.formats.bvh import read_bvh
+from pose_forecast_node.recordings.formats.npz import read_npz
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.body import Skeleton
 
@@ -23,13 +23,13 @@ CLIP_READERS: dict[str, Callable[[Path, Skeleton], Iterable[tuple[str, Floats]]]
 }
 
 
-def arrivals(
-    path: Path, skeleton: Skeleton, settings: Settings, transforms: TransformTree
-) -> Iterator[Arrival]:
+def received_messages(
+    path: Path, skeleton: Skeleton, settings: Settings, transforms: TfBuffer
+) -> Iterator[ReceivedMessage]:
     if reader := CLIP_READERS.get(path.suffix.lower()):
         frames = clip_observations(clip for _, clip in reader(path, skeleton))
-        return (Arrival(frame.stamp_ns, frame, f"clips at {FPS} fps") for frame in frames)
-    from pose_forecast_node.recordings.bag import read_bag  # slow to import
+        return (ReceivedMessage(frame.stamp_ns, frame, f"clips at {FPS} fps") for frame in frames)
+    from pose_forecast_node.recordings.bag.reader import read_bag  # slow to import
 
     return read_bag(path, decoding_context(skeleton, settings, transforms), settings)
 

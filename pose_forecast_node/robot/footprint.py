@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
-from pose_forecast_node.frames.up import ROBOT_FRAMES
-from pose_forecast_node.perception import Scene
-from pose_forecast_node.robot.body_volume import Volume
+from pose_forecast_node._util.arrays import Floats
+from pose_forecast_node.occupancy.volume import Volume
+from pose_forecast_node.perception.frames.gravity import ROBOT_FRAMES
+from pose_forecast_node.perception.people import Scene
 
 SPACING = 0.1  # metres
 HEIGHT = 0.3  # above the floor: the collision monitor's sample keeps 0.1 to 0.5
@@ -18,19 +18,21 @@ def swept_floor(volume: Volume, scene: Scene) -> Floats:
     points = [np.empty((0, 3))]
     for person in range(volume.positions.shape[1]):
         centres, radii = volume.spheres(person)
-        centres, radii = scene.upright(centres)[:, :2] / SPACING, radii / SPACING + 1
+        centres, radii = scene.to_gravity_frame(centres)[:, :2] / SPACING, radii / SPACING + 1
         low, high = np.floor((centres.T - radii).min(1)), np.ceil((centres.T + radii).max(1))
         x, y = (np.arange(a, b + 1) for a, b in zip(low, high, strict=True))
         spare = radii[:, None] ** 2 - (x - centres[:, :1]) ** 2
         rows, columns = np.nonzero((spare[:, :, None] >= (y - centres[:, 1:])[:, None] ** 2).any(0))
         # A robot's own frames have the floor at about z = 0. In a camera's, the feet show it.
-        known = scene.level is None and scene.frame_id.endswith(ROBOT_FRAMES)
-        floor = 0 if known else scene.upright(volume.positions[0, person])[:, 2].min() - ANKLE
+        known = scene.gravity_rotation is None and scene.frame_id.endswith(ROBOT_FRAMES)
+        floor = (
+            0 if known else scene.to_gravity_frame(volume.positions[0, person])[:, 2].min() - ANKLE
+        )
         points.append(
             np.column_stack([SPACING * x[rows], SPACING * y[columns], 0 * rows + floor + HEIGHT])
         )
     level: Floats = np.concatenate(points)
-    return level if scene.level is None else level @ scene.level.T
+    return level if scene.gravity_rotation is None else level @ scene.gravity_rotation.T
 
 
 def clearing_ring() -> Floats:

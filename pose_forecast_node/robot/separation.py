@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.frames.transforms import TransformTree
 from pose_forecast_node.observation import NANOSECONDS
+from pose_forecast_node.occupancy.volume import Volume
+from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
 from pose_forecast_node.pipeline import Result
-from pose_forecast_node.robot.body_volume import Volume
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.body import Skeleton
 
@@ -45,7 +45,7 @@ def parse_robot(text: str) -> dict[str, float]:
 
 
 class SeparationMonitor:
-    def __init__(self, settings: Settings, skeleton: Skeleton, transforms: TransformTree) -> None:
+    def __init__(self, settings: Settings, skeleton: Skeleton, transforms: TfBuffer) -> None:
         self._settings, self._skeleton, self._transforms = settings, skeleton, transforms
         self._robot = parse_robot(settings.robot)
         if not self._robot or settings.stopping_time >= settings.horizon:
@@ -61,7 +61,7 @@ class SeparationMonitor:
             raise InputError(
                 "The skeletons' stamps are not recent. Check the clocks, and use_sim_time."
             )
-        if scene.unplaced:
+        if scene.unlocalized:
             raise InputError("Someone is in view who cannot be placed.")
         lookup = self._transforms.lookup
         centres = [

@@ -8,8 +8,8 @@ from rclpy.node import Node
 
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages.common import Message
+from pose_forecast_node.occupancy.volume import Volume
 from pose_forecast_node.pipeline import Result
-from pose_forecast_node.robot.body_volume import Volume
 from pose_forecast_node.ros.environment import ROS_FACTORY, message_class
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.body import Skeleton

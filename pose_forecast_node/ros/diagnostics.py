@@ -6,7 +6,7 @@ from collections.abc import Callable
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from pose_forecast_node.health import Report
+from pose_forecast_node.diagnostics.health import Status
 from pose_forecast_node.ros.environment import wall_timer
 
 log = logging.getLogger(__name__)
@@ -15,7 +15,7 @@ PERIOD = 0.5
 
 
 class Diagnostics:
-    def __init__(self, node: Node, subject: str, report: Callable[[], Report]) -> None:
+    def __init__(self, node: Node, subject: str, report: Callable[[], Status]) -> None:
         self._node, self._report = node, report
         self._name = f"{node.get_fully_qualified_name().lstrip('/')}: {subject}"
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)

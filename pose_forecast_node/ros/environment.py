@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any
 
 from pose_forecast_node.errors import InputError, PoseForecastError
-from pose_forecast_node.messages.common import Factory
+from pose_forecast_node.messages.common import MessageFactory
 
 try:
     import rclpy
@@ -38,7 +38,7 @@ def message_class(name: str) -> Any:
         ) from error
 
 
-ROS_FACTORY = Factory(message_class, lambda data: array.array("B", data))
+ROS_FACTORY = MessageFactory(message_class, lambda data: array.array("B", data))
 
 
 def stay_on_loopback() -> None:

@@ -6,8 +6,8 @@ from typing import Any
 
 from rclpy.node import Node
 
-from pose_forecast_node.describer import Describer, Features
-from pose_forecast_node.flat_people import FlatPeople
+from pose_forecast_node.features.extractor import FeatureExtractor, Features
+from pose_forecast_node.features.keypoint_tracks import Keypoint2dTracks
 from pose_forecast_node.messages import hri
 from pose_forecast_node.messages.common import Message, frame_name, stamp_of
 from pose_forecast_node.observation import MAX_PEOPLE
@@ -23,12 +23,12 @@ class Hri2dSource:
     def __init__(
         self,
         node: Node,
-        describer: Describer,
+        extractor: FeatureExtractor,
         settings: Settings,
         deliver: Callable[[Features], None],
     ) -> None:
         self._node, self._settings, self._deliver = node, settings, deliver
-        self._people = FlatPeople(describer)
+        self._people = Keypoint2dTracks(extractor)
         self._bodies: dict[str, Any] = {}
         self._list = subscribe_safely(
             node, "hri_msgs/msg/IdsList", f"{BODIES}/tracked", self._on_list, NEWEST

@@ -8,9 +8,9 @@ from rclpy.node import Node
 
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages.cloud import CLOUD
-from pose_forecast_node.messages.common import Context
-from pose_forecast_node.messages.sources import SOURCES, likely_topics, source_for
-from pose_forecast_node.observation import Arrival, Observation
+from pose_forecast_node.messages.codecs import CODECS, codec_for, likely_topics
+from pose_forecast_node.messages.common import DecodeContext
+from pose_forecast_node.observation import Observation, ReceivedMessage
 from pose_forecast_node.ros.environment import message_class, wall_timer
 from pose_forecast_node.ros.subscriptions import QUEUED, check_topic_name, subscribe_tf
 from pose_forecast_node.ros.wire import reader_for
@@ -21,7 +21,11 @@ DISCOVERY_PERIOD = 0.1
 
 class Inputs:
     def __init__(
-        self, node: Node, topic: str, context: Context, deliver: Callable[[Arrival], None]
+        self,
+        node: Node,
+        topic: str,
+        context: DecodeContext,
+        deliver: Callable[[ReceivedMessage], None],
     ) -> None:
         check_topic_name("input_topic", topic)
         self._node, self._context, self._deliver = node, context, deliver
@@ -75,12 +79,12 @@ class Inputs:
             self._subscription, self.type = None, ""
             return
         try:
-            self._subscribe(next((kind for kind in offered if kind in SOURCES), offered[0]))
+            self._subscribe(next((kind for kind in offered if kind in CODECS), offered[0]))
         except Exception as error:  # tried again at the next look; rclpy's errors have no base
             self._problem = str(error)
 
     def _subscribe(self, message_type: str) -> None:
-        source, read = source_for(self.name, message_type), reader_for(message_type)
+        source, read = codec_for(self.name, message_type), reader_for(message_type)
         self._decode = lambda data: source.decode(read(data), self._context)
         # Raw, so that size is checked before anything is built, and bad bytes fail in our hands.
         self._subscription = self._node.create_subscription(
@@ -99,7 +103,7 @@ class Inputs:
         self.arrived_at, self._data = time.monotonic(), data
         self._deliver(self.latest())
 
-    def latest(self) -> Arrival:
+    def latest(self) -> ReceivedMessage:
         """The latest message, decoded anew."""
         received_ns = self._node.get_clock().now().nanoseconds
         content: Observation | InputError
@@ -109,4 +113,4 @@ class Inputs:
             content = error
         except Exception as error:  # no message may stop the node
             content = InputError(f"A message cannot be decoded ({type(error).__name__}).")
-        return Arrival(received_ns, content, f"{self.name} ({self.type})")
+        return ReceivedMessage(received_ns, content, f"{self.name} ({self.type})")

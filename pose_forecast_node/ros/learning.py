@@ -3,14 +3,14 @@
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
-from pose_forecast_node.forecast.learning_file import save_learning
+from pose_forecast_node.learning.learning_file import save_learning
 from pose_forecast_node.pipeline import Pipeline
 from pose_forecast_node.ros.environment import wall_timer
 
 SAVE_PERIOD = 300.0  # seconds; robots are often switched off rather than shut down
 
 
-class LearningKeeper:
+class LearningServices:
     def __init__(self, node: Node, pipeline: Pipeline) -> None:
         self._node, self._pipeline = node, pipeline
         self._path = pipeline.learning_path

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from pose_forecast_node._util.threads import use_one_thread
 from pose_forecast_node.errors import PoseForecastError, explaining_missing_extras
-from pose_forecast_node.threads import use_one_thread
 
 
 class _ToRosLog(logging.Handler):
@@ -29,7 +29,7 @@ def main() -> int:
 
 
 def camera() -> int:
-    return _execute("camera_node", "CameraNode")
+    return _execute("camera.node", "CameraNode")
 
 
 def _execute(module: str, name: str) -> int:

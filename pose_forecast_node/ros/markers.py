@@ -8,7 +8,7 @@ from geometry_msgs.msg import Point
 from rclpy.node import Node
 from visualization_msgs.msg import Marker, MarkerArray
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.pipeline import Result
 from pose_forecast_node.ros.environment import ROS_FACTORY
 from pose_forecast_node.skeleton.body import Skeleton

@@ -5,12 +5,12 @@ from typing import Any
 
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
+from pose_forecast_node.diagnostics.health import Level, Status
 from pose_forecast_node.errors import PoseForecastError
-from pose_forecast_node.health import Level, Report
 from pose_forecast_node.pipeline import Pipeline
 from pose_forecast_node.ros.diagnostics import Diagnostics
 from pose_forecast_node.ros.forecasting import Forecasting
-from pose_forecast_node.ros.learning import LearningKeeper
+from pose_forecast_node.ros.learning import LearningServices
 from pose_forecast_node.ros.parameters import declare_settings, settings_of
 from pose_forecast_node.settings import Settings
 
@@ -44,7 +44,7 @@ class PoseForecastNode(LifecycleNode):
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         try:
             pipeline = Pipeline(settings_of(self, Settings()))
-            self._configured.enter_context(closing(LearningKeeper(self, pipeline)))
+            self._configured.enter_context(closing(LearningServices(self, pipeline)))
             self._forecasting = Forecasting(self, pipeline, self._configured)
         except Exception as error:  # rclpy would swallow it without a word
             self.failure = str(error) if isinstance(error, PoseForecastError) else repr(error)
@@ -73,9 +73,9 @@ class PoseForecastNode(LifecycleNode):
         self._forecasting.set_active(active)
         return SUCCESS
 
-    def _report(self) -> Report:
+    def _report(self) -> Status:
         if self._forecasting and (report := self._forecasting.report()):
             return report
         if self.failure:
-            return Report(Level.ERROR, self.failure, {})
-        return Report(Level.WARN, "Not active, so publishing nothing.", {})
+            return Status(Level.ERROR, self.failure, {})
+        return Status(Level.WARN, "Not active, so publishing nothing.", {})

@@ -4,8 +4,8 @@ from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2
 
 from pose_forecast_node.messages.cloud import write_points
+from pose_forecast_node.occupancy.volume import Volume
 from pose_forecast_node.pipeline import Result
-from pose_forecast_node.robot.body_volume import Volume
 from pose_forecast_node.robot.footprint import clearing_ring, swept_floor
 from pose_forecast_node.ros.environment import ROS_FACTORY
 from pose_forecast_node.settings import Settings
@@ -26,7 +26,7 @@ class Nav2Obstacles:
     def publish(self, result: Result) -> None:
         scene = result.scene
         # Nav2 would take a cloud with no frame, or one that leaves someone out, for a clear floor.
-        if not scene.frame_id or scene.unplaced:
+        if not scene.frame_id or scene.unlocalized:
             return
         if self._obstacles.get_subscription_count():
             floor = swept_floor(Volume.of(result, self._skeleton, self._settings.horizon), scene)

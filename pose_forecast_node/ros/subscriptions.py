@@ -10,9 +10,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.validate_topic_name import validate_topic_name
 
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.frames.transforms import TransformTree
 from pose_forecast_node.messages.common import Message
 from pose_forecast_node.messages.tf import TF_MESSAGE, add_transforms
+from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
 from pose_forecast_node.ros.environment import message_class
 from pose_forecast_node.ros.wire import reader_for
 
@@ -48,7 +48,7 @@ def subscribe_safely(
     return node.create_subscription(kind, topic, on_message, qos, raw=True)
 
 
-def subscribe_tf(node: Node, tree: TransformTree) -> list[Any]:
+def subscribe_tf(node: Node, tree: TfBuffer) -> list[Any]:
     """No subscriptions if tf2_msgs is not installed, which is so only in the PyPI wheels of ROS."""
     topics = (("/tf", QUEUED, False), ("/tf_static", STATIC_TF, True))
     try:

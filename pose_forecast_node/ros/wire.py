@@ -5,8 +5,8 @@ from functools import cache
 
 from rosbags.typesys import get_types_from_msg
 
+from pose_forecast_node.messages.codecs import refuse_oversize
 from pose_forecast_node.messages.common import Message
-from pose_forecast_node.messages.sources import refuse_oversize
 from pose_forecast_node.messages.wire import Definitions, Reader, reader_from
 from pose_forecast_node.ros.environment import message_class
 

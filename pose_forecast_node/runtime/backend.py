@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 
 
 class Ports(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import ModelError
 from pose_forecast_node.runtime.backend import Ports
 from pose_forecast_node.runtime.model_file import METADATA_KEY, ModelFile

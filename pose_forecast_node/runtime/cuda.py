@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import BackendError
 
 log = logging.getLogger(__name__)

@@ -10,8 +10,8 @@ from typing import Any
 
 import platformdirs
 
+from pose_forecast_node._util.files import staged
 from pose_forecast_node.errors import BackendError
-from pose_forecast_node.files import staged
 from pose_forecast_node.runtime.model_file import ModelFile
 
 log = logging.getLogger(__name__)

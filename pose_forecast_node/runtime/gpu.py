@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import BackendError
 from pose_forecast_node.runtime import cuda, engine
 from pose_forecast_node.runtime.backend import Ports
@@ -15,11 +15,11 @@ log = logging.getLogger(__name__)
 
 # A CUDA graph has one shape. Launching kernels, not arithmetic, should dominate at this size,
 # so one engine takes up to four items and larger batches take turns.
-BATCH = 4
+ENGINE_BATCH = 4
 
 
 def engine_shape(ports: Ports) -> tuple[int, ...]:
-    return (ports.batch or BATCH, *ports.item_shape)
+    return (ports.batch or ENGINE_BATCH, *ports.item_shape)
 
 
 class TensorRtBackend:

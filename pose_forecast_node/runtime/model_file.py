@@ -13,7 +13,7 @@ from pose_forecast_node.errors import ModelError
 T = TypeVar("T")
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
-FORMAT_VERSION = 1
+MODEL_FORMAT = 1
 METADATA_KEY = "pose_forecast"
 BLANK_SEAL = "pose-forecast-sha256:" + "0" * 64
 MAX_MODEL_BYTES = 512 << 20
@@ -73,9 +73,9 @@ class _Versioned(msgspec.Struct):
 def parse_metadata(metadata: str, kind: type[T], path: Path) -> T:
     try:
         version = msgspec.json.decode(metadata, type=_Versioned).format
-        if version > FORMAT_VERSION:
+        if version > MODEL_FORMAT:
             raise ModelError(
-                f"{path} has model format {version}; this release reads up to {FORMAT_VERSION}. "
+                f"{path} has model format {version}; this release reads up to {MODEL_FORMAT}. "
                 "Upgrade pose_forecast_node."
             )
         return msgspec.json.decode(metadata, type=kind)

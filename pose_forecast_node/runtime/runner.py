@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import BackendError, InputError
 from pose_forecast_node.runtime.backend import Backend
 from pose_forecast_node.runtime.cpu import CpuBackend

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats, Mask
+from pose_forecast_node._util.arrays import Floats, Mask
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.geometry import median_seen, norm
 
@@ -47,12 +47,14 @@ class Anatomy:
         impossible[central] &= ~(np.isnan(poses[..., 0]) | impossible).all(1)
         return np.where(impossible[..., None], np.nan, poses)
 
-    def completed(self, poses: Floats, level: Floats | None) -> Floats:
+    def completed(self, poses: Floats, gravity_rotation: Floats | None) -> Floats:
         """Unseen joints put where they would be on someone standing at ease."""
         seen = ~np.isnan(poses[..., 0])
         if seen.all():
             return poses
-        upright = np.where(seen[..., None], poses if level is None else poses @ level, 0)
+        upright = np.where(
+            seen[..., None], poses if gravity_rotation is None else poses @ gravity_rotation, 0
+        )
         rest = self._facing_like(upright, seen)
         weights = (seen * self._anchors + 1e-12)[:, None]
         guess = rest + weights @ (upright - rest) / weights.sum(2, keepdims=True)
@@ -66,7 +68,7 @@ class Anatomy:
                 guess[between, middle] = (
                     guess[between, self._parent[middle]] + guess[between, end]
                 ) / 2
-        return guess if level is None else guess @ level.T
+        return guess if gravity_rotation is None else guess @ gravity_rotation.T
 
     def _facing_like(self, poses: Floats, seen: Mask) -> Floats:
         """The rest pose, turned about z by the left-right pairs that are in view."""

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats, Ints
+from pose_forecast_node._util.arrays import Floats, Ints
 from pose_forecast_node.errors import InputError
 
 TORSO = ("left_shoulder", "right_shoulder", "left_hip", "right_hip")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.skeleton.body import Skeleton
 
 # An optical frame's right, down and ahead, as columns, in a frame with x ahead and z up.
@@ -28,8 +28,8 @@ def keep_limbs(skeleton: Skeleton, poses: Floats, observed: Floats) -> Floats:
     """`poses`, with each limb brought to within LIMB_SLACK of its length in `observed`."""
     limbs = skeleton.limb_vectors @ poses
     ratio = norm(skeleton.limb_vectors @ observed) / (norm(limbs) + 1e-9)
-    stretch = np.maximum(ratio * (1 - LIMB_SLACK), np.minimum(ratio * (1 + LIMB_SLACK), 1))
-    kept: Floats = poses + skeleton.limb_carries @ (limbs * (stretch - 1)[..., None])
+    scale = np.maximum(ratio * (1 - LIMB_SLACK), np.minimum(ratio * (1 + LIMB_SLACK), 1))
+    kept: Floats = poses + skeleton.limb_carries @ (limbs * (scale - 1)[..., None])
     return kept
 
 
@@ -49,7 +49,7 @@ def rigid_fit(poses: Floats, targets: Floats) -> Floats:
     return fitted
 
 
-def level_rotation(up: Floats) -> Floats:
+def gravity_rotation(up: Floats) -> Floats:
     """(3, 3) such that `points @ rotation` has the unit vector `up` along z."""
     helper = np.eye(3)[0 if abs(up[0]) < 0.9 else 1]
     forward = helper - up * (helper @ up)

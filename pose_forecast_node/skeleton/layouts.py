@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from msgspec import Struct
 
-from pose_forecast_node.arrays import Floats, Ints
+from pose_forecast_node._util.arrays import Floats, Ints
+from pose_forecast_node._util.yaml_file import checked, read_yaml
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.skeleton.body import BODY_13, TORSO, Skeleton
-from pose_forecast_node.yaml_file import checked, read_yaml
 
 MAX_LAYOUT_SIZE = 256
 

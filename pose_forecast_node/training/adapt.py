@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import torch
 from msgspec import structs, to_builtins
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
+from pose_forecast_node._util.files import staged
 from pose_forecast_node.evaluation.scorecard import Scorecard
 from pose_forecast_node.evaluation.scoring import score_windows
-from pose_forecast_node.files import staged
 from pose_forecast_node.forecast.forecaster import Forecaster
 from pose_forecast_node.forecast.model_info import HORIZON, SHIPPED_MODEL
 from pose_forecast_node.recordings.clips import load_clips
@@ -25,13 +25,13 @@ from pose_forecast_node.training.rehearsal import Rehearsal
 from pose_forecast_node.training.sampler import Sampler
 from pose_forecast_node.training.split import split_clips
 
-HELD_OUT = 0.2
+SITE_HELD_OUT = 0.2
 MAX_HELD_OUT_FRAMES = 30_000  # scoring more would take time and tell nothing new
 CALIBRATION_PAIRS = 1500
 REHEARSAL = 1.0  # weight beside the site's own loss
-MIN_GAIN = 0.01
+MIN_ADAPTATION_GAIN = 0.01
 # A site has a left and a right, so little is mirrored. The rest keeps it from learning by heart.
-MIX = Mix(
+SITE_MIX = Mix(
     pairs=0,
     meetings=0,
     reshaped=0.6,
@@ -44,7 +44,7 @@ MIX = Mix(
 SCHEDULE = Schedule(steps=1000, batch=48, rate=1e-3, muon_rate=0, weight_decay=0, sketch_share=0)
 
 
-class Outcome(NamedTuple):
+class AdaptationScores(NamedTuple):
     before: dict[str, Any]
     after: dict[str, Any]
 
@@ -52,7 +52,9 @@ class Outcome(NamedTuple):
     def better(self) -> bool:
         """Clearly better over all horizons, and no worse at the last."""
         before, after = (list(scores["mpjpe_mm"].values()) for scores in self)
-        return bool(sum(after) < (1 - MIN_GAIN) * sum(before) and after[-1] <= before[-1])
+        return bool(
+            sum(after) < (1 - MIN_ADAPTATION_GAIN) * sum(before) and after[-1] <= before[-1]
+        )
 
 
 class Adaptation:
@@ -62,16 +64,16 @@ class Adaptation:
         info = self._base.info
         self._network = read_network(model, info)
         clips = load_clips(paths, info.skeleton, settings)
-        self._train, self._held = split_clips(clips, info.history + HORIZON, HELD_OUT, seed)
+        self._train, self._held = split_clips(clips, info.history + HORIZON, SITE_HELD_OUT, seed)
         self._rehearsal = Rehearsal(self._network, self._train, info, seed)
         # People at a site do use one hand more than the other.
         self._network.shape = structs.replace(self._network.shape, both_ways=False)
 
-    def run(self, out: Path, device: torch.device, steps: int | None = None) -> Outcome:
+    def run(self, out: Path, device: torch.device, steps: int | None = None) -> AdaptationScores:
         """Writes `out` only if the outcome is better."""
         schedule = structs.replace(SCHEDULE, steps=steps or SCHEDULE.steps)
         trainer = Trainer(self._network, schedule, self._seed, device)
-        objective = forecasting(self._network, self._sampler(self._train, MIX), schedule)
+        objective = forecasting(self._network, self._sampler(self._train, SITE_MIX), schedule)
 
         def loss(rng: torch.Generator, progress: float) -> torch.Tensor:
             remembered = self._rehearsal.loss(self._network, schedule.batch, rng)
@@ -81,7 +83,7 @@ class Adaptation:
 
         rng = torch.Generator().manual_seed(self._seed)
         # A few held-out takes show few surprises, so the radii must also cover varied copies.
-        mixes = (AS_RECORDED, MIX)
+        mixes = (AS_RECORDED, SITE_MIX)
         conditions = [self._sampler(self._held, m).draw(CALIBRATION_PAIRS, rng) for m in mixes]
         info = structs.replace(
             self._base.info,
@@ -93,7 +95,7 @@ class Adaptation:
             candidate = Path(folder, "candidate.onnx")
             write_model(self._network, info, candidate)
             adapted = Forecaster.load(candidate, backend="cpu")
-            outcome = Outcome(self._score(self._base), self._score(adapted))
+            outcome = AdaptationScores(self._score(self._base), self._score(adapted))
             if outcome.better:
                 with staged(out) as scratch:
                     shutil.copyfile(candidate, scratch)

@@ -8,7 +8,7 @@ from scipy.ndimage import uniform_filter1d
 from scipy.spatial.transform import Rotation
 from torch import Tensor
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.geometry import interpolation_weights
 

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.forecast.model_info import FPS, STEP_TIMES, Calibration
 from pose_forecast_node.forecast.newcomers import extend_back
 from pose_forecast_node.skeleton.geometry import norm

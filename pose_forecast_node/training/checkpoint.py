@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
+from pose_forecast_node._util.files import staged
 from pose_forecast_node.errors import ModelError
-from pose_forecast_node.files import staged
 
 
 def write_tensors(path: Path, values: dict[str, Any]) -> None:

@@ -5,9 +5,9 @@ from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta, Struct, structs, to_builtins
 
+from pose_forecast_node._util.yaml_file import checked, read_yaml
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.skeleton.body import BODY_13, Skeleton
-from pose_forecast_node.yaml_file import checked, read_yaml
 
 PRESETS = Path(__file__).parent / "presets"
 

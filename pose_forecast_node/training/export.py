@@ -10,16 +10,16 @@ import onnx
 import torch
 from onnx import numpy_helper
 
+from pose_forecast_node._util.files import staged
+from pose_forecast_node._util.yaml_file import checked
 from pose_forecast_node.errors import ModelError
-from pose_forecast_node.files import staged
 from pose_forecast_node.forecast.model_info import ModelInfo
 from pose_forecast_node.runtime.backend import Ports
 from pose_forecast_node.runtime.model_file import BLANK_SEAL, METADATA_KEY, read_model_file, seal
 from pose_forecast_node.training.config import PairShape
 from pose_forecast_node.training.network import PairNetwork
 from pose_forecast_node.training.objective import Network
-from pose_forecast_node.training.paper_folding import folded
-from pose_forecast_node.yaml_file import checked
+from pose_forecast_node.training.paper.folding import folded
 
 OPSET = 13  # from 17 on, layer norm becomes an operator that TensorRT 8.5 lacks
 OUTPUTS = ["positions", "radii", "context", "heading"]

@@ -257,5 +257,5 @@ class PairNetwork(nn.Module):
         limbs = mix_joints(self.limb_vectors, future)
         measured = length(mix_joints(self.limb_vectors, observed[-1:]))
         ratio = measured / length(limbs)
-        stretch = torch.maximum(ratio * (1 - LIMB_SLACK), (ratio * (1 + LIMB_SLACK)).clamp(max=1))
-        return future + mix_joints(self.limb_carries, limbs * (stretch - 1))
+        scale = torch.maximum(ratio * (1 - LIMB_SLACK), (ratio * (1 + LIMB_SLACK)).clamp(max=1))
+        return future + mix_joints(self.limb_carries, limbs * (scale - 1))

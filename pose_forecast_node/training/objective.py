@@ -8,7 +8,7 @@ from pose_forecast_node.training.config import PairShape, PaperShape, Schedule
 from pose_forecast_node.training.layout import length
 from pose_forecast_node.training.loop import Objective
 from pose_forecast_node.training.network import PairNetwork
-from pose_forecast_node.training.paper_network import PaperNetwork
+from pose_forecast_node.training.paper.network import PaperNetwork
 from pose_forecast_node.training.sampler import Sampler
 
 Network = PairNetwork | PaperNetwork

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.forecast.model_info import HORIZON, ModelInfo
 from pose_forecast_node.training.config import Mix
 from pose_forecast_node.training.layout import length
@@ -19,9 +19,9 @@ from pose_forecast_node.training.network import PairNetwork
 from pose_forecast_node.training.objective import RADIUS_QUANTILE
 from pose_forecast_node.training.sampler import Sampler
 
-MIX = Mix(strangers=0.6, meetings=0, tracked=0.25, stunts=1, speeds=(0.6, 1.0, 1.6, 2.4))
+REHEARSAL_MIX = Mix(strangers=0.6, meetings=0, tracked=0.25, stunts=1, speeds=(0.6, 1.0, 1.6, 2.4))
 RADIUS_WEIGHT = 0.04  # the site's own loss presses radii down with only 0.01
-MAX_FRAMES = 20_000
+MAX_REHEARSED_FRAMES = 20_000
 
 
 class Rehearsal:
@@ -33,9 +33,9 @@ class Rehearsal:
         frames = original.shape.history + HORIZON
         # Alone, and half of them backwards. Repeating the last frame lets fast copies fit a window.
         people = [c[::way, [p]] for c in clips for p in range(c.shape[1]) for way in (1, -1)]
-        kept = np.cumsum([len(person) for person in people]).searchsorted(MAX_FRAMES) + 1
+        kept = np.cumsum([len(person) for person in people]).searchsorted(MAX_REHEARSED_FRAMES) + 1
         people = [np.concatenate([p, p[[-1] * frames]]) for p in people[:kept]]
-        self._sampler = Sampler(people, info.skeleton, original.shape.history, MIX, seed)
+        self._sampler = Sampler(people, info.skeleton, original.shape.history, REHEARSAL_MIX, seed)
 
     def loss(self, network: PairNetwork, count: int, rng: torch.Generator) -> Tensor:
         device = network.encode.device

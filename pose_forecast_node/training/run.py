@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
+from pose_forecast_node._util.files import refuse_existing
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.files import refuse_existing
 from pose_forecast_node.forecast.forecaster import Forecaster
 from pose_forecast_node.forecast.model_info import HORIZON, ModelInfo
 from pose_forecast_node.recordings.clips import load_clips

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.forecast.model_info import HORIZON
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.training.augment import LEAD_IN, Augmenter

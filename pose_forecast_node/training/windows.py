@@ -8,7 +8,7 @@ from scipy.interpolate import CubicSpline
 from scipy.ndimage import uniform_filter1d
 from torch import Tensor
 
-from pose_forecast_node.arrays import Floats, Ints
+from pose_forecast_node._util.arrays import Floats, Ints
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.geometry import norm

@@ -7,12 +7,12 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from pose_forecast_node.bench.half_precision import in_half_precision
-from pose_forecast_node.bench.scenes import SENDERS
-from pose_forecast_node.evaluation.synthetic import crowd
+from pose_forecast_node.bench.scenes import TRACKERS
 from pose_forecast_node.forecast.model_info import SHIPPED_MODEL
 from pose_forecast_node.observation import Observation
 from pose_forecast_node.runtime import engine
 from pose_forecast_node.runtime.cpu import CpuBackend
+from pose_forecast_node.simulation.people import crowd
 from pose_forecast_node.training.export import read_network
 from support import messages as m
 
@@ -34,9 +34,9 @@ def test_the_api_and_the_commands_are_timed(command, tmp_path):
     assert 50 < replay["peak_mb"] < 400  # its own, not that of this process with torch in it
 
 
-@pytest.mark.parametrize("sender", SENDERS.values(), ids=SENDERS)
-def test_each_tracker_that_is_timed_carries_the_scene(sender):
-    decoded = m.decode(sender.encode(Observation(m.START, "odom", HISTORY[0, 0])))
+@pytest.mark.parametrize("sender", TRACKERS.values(), ids=TRACKERS)
+def test_each_tracker_that_is_timed_carries_the_scene(tracker):
+    decoded = m.decode(tracker.encode(Observation(m.START, "odom", HISTORY[0, 0])))
     assert (decoded.stamp_ns, decoded.frame_id) == (m.START, "odom")
     assert np.array_equal(decoded.poses, HISTORY[0, 0])
 

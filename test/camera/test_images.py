@@ -7,8 +7,8 @@ import pytest
 
 from pose_forecast_node.camera import download
 from pose_forecast_node.camera.blazepose import DETECT_EVERY, BlazePose
-from pose_forecast_node.camera.overlay import AHEAD, NOW, draw_overlay
-from pose_forecast_node.camera.skeletons import load_finder, sight
+from pose_forecast_node.camera.overlay import AHEAD_RGB, NOW_RGB, draw_overlay
+from pose_forecast_node.camera.skeletons import detect_people, load_detector
 from pose_forecast_node.camera.topics import FramePairer
 from pose_forecast_node.errors import InputError, ModelError
 from pose_forecast_node.recordings.playback import run_recording
@@ -26,13 +26,13 @@ def pose_model(tmp_path):
 
 @pytest.mark.parametrize("form", ["yolo", "rtmo"])
 def test_a_coco_model_of_ones_own(tmp_path, form):
-    (person,) = load_finder(write_pose_model(tmp_path / "m.onnx", form), "cpu").find(draw().rgb)
+    (person,) = load_detector(write_pose_model(tmp_path / "m.onnx", form), "cpu").find(draw().rgb)
     assert np.allclose(person.keypoints, keypoints_of(POSE), atol=1e-3)
 
 
 def test_a_model_of_another_form_is_refused(tmp_path):
     with pytest.raises(ModelError, match=r"\(1, 56, N\)"):
-        load_finder(write_pose_model(tmp_path / "m.onnx", "other"), "cpu")
+        load_detector(write_pose_model(tmp_path / "m.onnx", "other"), "cpu")
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,9 @@ def test_a_model_of_another_form_is_refused(tmp_path):
 def test_a_covered_camera_is_blind(pose_model, part, message):
     frame = draw()
     with pytest.raises(InputError, match=message):
-        sight(load_finder(pose_model, "cpu"), replace(frame, **{part: 0 * getattr(frame, part)}))
+        detect_people(
+            load_detector(pose_model, "cpu"), replace(frame, **{part: 0 * getattr(frame, part)})
+        )
 
 
 def paired(messages):
@@ -119,7 +121,7 @@ def test_a_bag_of_images_is_forecast_directly(command, forecaster, pose_model, t
 def test_the_overlay_draws_on_a_copy():
     frame, ahead = draw(), POSE + [-1, 0, 0]
     picture = draw_overlay(frame, POSE[None], np.array([ahead, -POSE]))
-    for pose, color in ((POSE, NOW), (ahead, AHEAD)):
+    for pose, color in ((POSE, NOW_RGB), (ahead, AHEAD_RGB)):
         x, y = LENS.pixels(pose[[9, 11]]).mean(0).round().astype(int)
         assert np.allclose(picture[y, x], color, atol=30)
     assert np.array_equal(frame.rgb, draw().rgb)
@@ -148,7 +150,7 @@ def test_a_wheel_with_other_weights_is_refused(command, tmp_path, monkeypatch):
 
 def test_a_newcomer_is_noticed_and_two_who_touch_are_both_kept(monkeypatch):
     """Stand-ins for both networks: this tests the following, not the weights."""
-    finder, places, detectable = BlazePose(*download.blazepose_models(), "cpu"), [200.0], True
+    detector, places, detectable = BlazePose(*download.blazepose_models(), "cpu"), [200.0], True
 
     def axis(x):
         return np.array([[x, 260.0], [x, 80]])
@@ -159,16 +161,16 @@ def test_a_newcomer_is_noticed_and_two_who_touch_are_both_kept(monkeypatch):
         in_crop = (points - view[:, 2]) @ np.linalg.inv(view[:, :2]).T
         return np.hstack([in_crop, np.full((39, 3), 5)]).ravel(), [1.0]
 
-    monkeypatch.setattr(finder._landmarks, "run", landmarks)
+    monkeypatch.setattr(detector._landmarks, "run", landmarks)
     monkeypatch.setattr(
-        finder,
+        detector,
         "detect",
         lambda _: [(np.array([x, 120]), 40, axis(x)) for x in places if detectable],
     )
-    assert [person.label for person in finder.find(None)] == [1]
+    assert [person.label for person in detector.find(None)] == [1]
     places.append(500.0)
-    assert len([finder.find(None) for _ in range(DETECT_EVERY)][-1]) == 2
+    assert len([detector.find(None) for _ in range(DETECT_EVERY)][-1]) == 2
     detectable = False
     for places[1] in range(490, 230, -10):
-        found = finder.find(None)
+        found = detector.find(None)
         assert [(p.label, round(p.keypoints[0, 0])) for p in found] == [(1, 200), (2, places[1])]

@@ -9,13 +9,13 @@ from scipy.spatial.transform import Rotation
 
 from pose_forecast_node.camera import realsense
 from pose_forecast_node.camera.depth import lift_joints
-from pose_forecast_node.camera.frame import Lens
-from pose_forecast_node.camera.mounting import Mounting
+from pose_forecast_node.camera.frame import Intrinsics
+from pose_forecast_node.camera.mounting import CameraMount
 from pose_forecast_node.camera.realsense import RealSense
 from pose_forecast_node.camera.settings import CameraSettings
 from pose_forecast_node.camera.software_device import SoftwareCamera
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.frames.transforms import TransformTree
+from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
 from pose_forecast_node.skeleton.geometry import norm
 from support.rgbd import LENS, POSE, draw, keypoints_of
 
@@ -57,10 +57,12 @@ def test_a_distorted_lens_deprojects_as_the_sdk_does(model):
         model,
         [-0.055, 0.065, 0.0003, 0.0005, -0.02],
     )
-    lens = Lens(np.array([[385.0, 0, 322], [0, 385, 238], [0, 0, 1]]), np.array(k.coeffs))
+    intrinsics = Intrinsics(
+        np.array([[385.0, 0, 322], [0, 385, 238], [0, 0, 1]]), np.array(k.coeffs)
+    )
     pixels = np.random.default_rng(0).uniform(0, [640, 480], (50, 2))
     expected = [rs.rs2_deproject_pixel_to_point(k, list(pixel), 3.0) for pixel in pixels]
-    assert norm(3 * lens.rays(pixels) - expected).max() < 0.005
+    assert norm(3 * intrinsics.rays(pixels) - expected).max() < 0.005
 
 
 def test_the_stamp_is_capture_time_on_the_ros_clock():
@@ -124,15 +126,15 @@ def test_the_accelerometer_gives_a_level_frame_that_tf_agrees_with():
     capture(source := opened([camera]), camera)
     up = pitch.apply([0, -1, 0])
     camera.accelerate(tuple(9.81 * up))
-    mounting, tree = Mounting(CameraSettings()), TransformTree()
-    assert (mounting.feel(source.up), mounting.feel(source.up)) == (True, False)
-    assert np.allclose(up @ mounting.from_optical, [0, 0, 1], atol=1e-6)
-    for link in mounting.links():
+    mount, tree = CameraMount(CameraSettings()), TfBuffer()
+    assert (mount.update_gravity(source.up), mount.update_gravity(source.up)) == (True, False)
+    assert np.allclose(up @ mount.from_optical, [0, 0, 1], atol=1e-6)
+    for link in mount.links():
         tree.add(link, static=True)
-    assert tree.still_frame(mounting.frame) == "camera_level"
+    assert tree.still_frame(mount.frame) == "camera_level"
     assert np.allclose(
         tree.lookup("camera_level", "camera_color_optical_frame", 0)[:3, :3].T,
-        mounting.from_optical,
+        mount.from_optical,
     )
     assert np.allclose(
         tree.lookup("camera_link", "camera_color_optical_frame", 0)[:3, 2], [1, 0, 0]

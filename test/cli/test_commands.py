@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from pose_forecast_node.evaluation.synthetic import two_people_meeting
+from pose_forecast_node.simulation.people import two_people_meeting
 from support import messages as m
 from support.streams import gliding
 

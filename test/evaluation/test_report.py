@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from pose_forecast_node.evaluation.baselines import kalman
-from pose_forecast_node.evaluation.live_view import LiveView
-from pose_forecast_node.evaluation.synthetic import two_people_meeting
 from pose_forecast_node.messages.forecast_cloud import ReceivedForecast
+from pose_forecast_node.simulation.people import two_people_meeting
 from pose_forecast_node.skeleton.body import BODY_13
+from pose_forecast_node.viz.live_view import LiveView
 from support import messages as m
 from support.streams import STANDING, gliding
 

@@ -8,9 +8,9 @@ from pose_forecast_node.errors import InputError, RecordingError
 from pose_forecast_node.evaluation.evaluation import Evaluation
 from pose_forecast_node.evaluation.metrics import aligned_errors
 from pose_forecast_node.evaluation.scoring import outcomes
-from pose_forecast_node.evaluation.synthetic import crowd
 from pose_forecast_node.observation import Observation
 from pose_forecast_node.settings import Settings
+from pose_forecast_node.simulation.people import crowd
 from pose_forecast_node.skeleton.geometry import norm
 from support.streams import STANDING, gliding, pipeline_with, run, stamp
 

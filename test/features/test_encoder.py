@@ -8,11 +8,11 @@ from scipy.spatial.transform import Rotation
 
 from pose_forecast_node import PoseEncoder
 from pose_forecast_node.errors import InputError, ModelError
-from pose_forecast_node.evaluation.cameras import in_camera, project
-from pose_forecast_node.evaluation.synthetic import two_people_meeting
 from pose_forecast_node.features.normalization import BONES, KINEMATICS
 from pose_forecast_node.runtime import engine
 from pose_forecast_node.runtime.model_file import WEIGHTS, read_model_file
+from pose_forecast_node.simulation.keypoints import in_camera, project
+from pose_forecast_node.simulation.people import two_people_meeting
 from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.skeleton.geometry import norm
 from support.streams import STANDING

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from PIL import Image
 from rosbags.highlevel import AnyReader
 
-from pose_forecast_node.evaluation.synthetic import two_people_meeting
-from pose_forecast_node.features.performance import Performance
+from pose_forecast_node.features.sequence import PoseSequence
 from pose_forecast_node.features.tasks import TaskMatcher
 from pose_forecast_node.features.warping import cheapest_path, warp
 from pose_forecast_node.messages.features_cloud import FEATURES, TASKS
+from pose_forecast_node.simulation.people import two_people_meeting
 from support import messages as m
 from support.mocap import arm_exercise
 from support.streams import STANDING
@@ -79,7 +79,7 @@ def test_search_finds_the_same_pose_on_another_body(command, tmp_path):
 @pytest.fixture
 def watch(encoder):
     def take(side):
-        return [Performance.of(side, np.arange(100) / 25, arm_exercise(side, 100)[:, 0], encoder)]
+        return [PoseSequence.of(side, np.arange(100) / 25, arm_exercise(side, 100)[:, 0], encoder)]
 
     matcher = TaskMatcher({"raise left": take("left"), "raise right": take("right")}, 0.08)
 

@@ -9,8 +9,8 @@ from scipy.spatial.transform import Rotation
 
 from pose_forecast_node import Forecaster
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.evaluation.synthetic import crowd, two_people_meeting
 from pose_forecast_node.forecast.pairing import pair_by_nearness
+from pose_forecast_node.simulation.people import crowd, two_people_meeting
 from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.skeleton.geometry import norm
 from support.streams import STANDING

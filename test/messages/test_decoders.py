@@ -6,12 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.evaluation.synthetic import crowd
-from pose_forecast_node.frames.transforms import TransformTree
 from pose_forecast_node.messages import forecast_cloud
 from pose_forecast_node.messages.cloud import write_cloud
 from pose_forecast_node.messages.tf import add_transforms
-from pose_forecast_node.recordings.typestore import BAG_FACTORY
+from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
+from pose_forecast_node.recordings.bag.typestore import BAG_FACTORY
+from pose_forecast_node.simulation.people import crowd
 from support import messages as m
 from support.messages import decode
 from support.streams import run
@@ -50,7 +50,7 @@ def test_each_tracker_gives_the_same_people(message):
 
 
 def test_ros4hri_joints_come_from_tf_at_the_time_they_were_measured():
-    tree, (frames, _) = TransformTree(), m.hri(m.START, "f", POSES)
+    tree, (frames, _) = TfBuffer(), m.hri(m.START, "f", POSES)
     ids = m.hri(m.START + 10**8, "f", POSES)[1]
     with pytest.raises(InputError, match="TF has none of their joints"):
         decode(ids, tree)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from pose_forecast_node.messages.kinect import MARKER_ARRAY
 from pose_forecast_node.messages.wire import reader_from
-from pose_forecast_node.recordings.typestore import known_types
+from pose_forecast_node.recordings.bag.typestore import known_types
 from support import messages as m
 from support.streams import STANDING
 

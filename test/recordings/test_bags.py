@@ -8,13 +8,13 @@ from rosbags import rosbag1
 from rosbags.rosbag2 import CompressionFormat, CompressionMode
 
 from pose_forecast_node.errors import RecordingError
-from pose_forecast_node.evaluation.synthetic import two_people_meeting
-from pose_forecast_node.frames.transforms import TransformTree
+from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
+from pose_forecast_node.recordings.bag.salvage import storage_files
+from pose_forecast_node.recordings.bag.typestore import known_types
 from pose_forecast_node.recordings.playback import run_recording
-from pose_forecast_node.recordings.salvage import storage_files
-from pose_forecast_node.recordings.stream import arrivals
-from pose_forecast_node.recordings.typestore import known_types
+from pose_forecast_node.recordings.stream import received_messages
 from pose_forecast_node.settings import Settings
+from pose_forecast_node.simulation.people import two_people_meeting
 from pose_forecast_node.skeleton.body import BODY_13
 from support import messages as m
 from support.streams import pipeline_with, run
@@ -166,7 +166,9 @@ def test_wherever_a_file_is_cut_no_message_comes_out_changed(tmp_path, storage):
     whole, counts = file.read_bytes(), set()
     for size in range(len(whole) - 1, len(whole) - 20_000, -397):
         file.write_bytes(whole[:size])
-        read = [a.observation().poses for a in arrivals(file, BODY_13, Settings(), TransformTree())]
+        read = [
+            a.observation().poses for a in received_messages(file, BODY_13, Settings(), TfBuffer())
+        ]
         assert np.array_equal(read, clip[: len(read)])
         counts.add(len(read))
     assert len(counts) > 3

@@ -3,12 +3,12 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from pose_forecast_node.errors import RecordingError
-from pose_forecast_node.evaluation.synthetic import crowd, two_people_meeting
-from pose_forecast_node.recordings.bvh import read_bvh
 from pose_forecast_node.recordings.clips import find_recordings, load_clips
-from pose_forecast_node.recordings.expi import experiments, in_leader_frame, read_expi
-from pose_forecast_node.recordings.npz import read_npz
+from pose_forecast_node.recordings.formats.bvh import read_bvh
+from pose_forecast_node.recordings.formats.expi import experiments, in_leader_frame, read_expi
+from pose_forecast_node.recordings.formats.npz import read_npz
 from pose_forecast_node.settings import Settings
+from pose_forecast_node.simulation.people import crowd, two_people_meeting
 from pose_forecast_node.skeleton.body import BODY_13
 from support import messages as m
 from support.mocap import bvh_text, expi_take, expi_text

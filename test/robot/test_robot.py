@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.evaluation.synthetic import two_people_meeting
-from pose_forecast_node.frames.transforms import Link, TransformTree
-from pose_forecast_node.robot.body_volume import Volume
+from pose_forecast_node.occupancy.volume import Volume
+from pose_forecast_node.perception.frames.tf_buffer import StampedTransform, TfBuffer
 from pose_forecast_node.robot.footprint import swept_floor
 from pose_forecast_node.robot.separation import SeparationMonitor, parse_robot
 from pose_forecast_node.settings import Settings
+from pose_forecast_node.simulation.people import two_people_meeting
 from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.skeleton.geometry import norm
 from support.messages import OPTICAL_TURN, seen_from
@@ -82,11 +82,13 @@ def assess(forecaster):
     exact = replace(result, positions=gliding(1.4)[10:], radii=0 * result.radii)
 
     def assessed(gap, late=0.0, tf_late=0.0, result=exact):
-        now, tree = result.scene.stamp_ns + round(late * 1e9), TransformTree()
+        now, tree = result.scene.stamp_ns + round(late * 1e9), TfBuffer()
         tool = gliding(0.4)[-1, 0, 0] + [0.18 + 0.1 + gap, 0, 0]
         for before in (0.1, 0):
             tree.add(
-                Link("world", "tool", now - round((tf_late + before) * 1e9), (*tool, 0, 0, 0, 1)),
+                StampedTransform(
+                    "world", "tool", now - round((tf_late + before) * 1e9), (*tool, 0, 0, 0, 1)
+                ),
                 static=False,
             )
         return SeparationMonitor(Settings(robot="tool:0.1"), BODY_13, tree).assess(result, now)

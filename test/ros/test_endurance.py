@@ -9,7 +9,7 @@ import numpy as np
 from geometry_msgs.msg import PoseArray
 from sensor_msgs.msg import PointCloud2
 
-from pose_forecast_node.evaluation.synthetic import two_people_meeting
+from pose_forecast_node.simulation.people import two_people_meeting
 from support import messages as m
 from support.streams import run, stamp
 

@@ -18,9 +18,9 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
-from pose_forecast_node.evaluation.synthetic import two_people_meeting
-from pose_forecast_node.forecast.learning_file import load_learning
+from pose_forecast_node.learning.learning_file import load_learning
 from pose_forecast_node.messages import forecast_cloud
+from pose_forecast_node.simulation.people import two_people_meeting
 from pose_forecast_node.skeleton.body import BODY_13
 from support import messages as m
 from support.ros import NODE

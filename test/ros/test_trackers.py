@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sensor_msgs.msg import PointCloud2
 
-from pose_forecast_node.evaluation.synthetic import two_people_meeting
+from pose_forecast_node.simulation.people import two_people_meeting
 from support import messages as m
 from support.streams import run, stamp
 

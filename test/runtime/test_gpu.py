@@ -14,12 +14,12 @@ from onnx.helper import make_graph, make_model, make_node, make_opsetid, make_te
 from pose_forecast_node import Forecaster
 from pose_forecast_node.camera.keypoints import ImageNetwork
 from pose_forecast_node.errors import BackendError
-from pose_forecast_node.evaluation.synthetic import crowd
 from pose_forecast_node.forecast.model_info import SHIPPED_MODEL
 from pose_forecast_node.runtime import cuda, engine, runner
 from pose_forecast_node.runtime.cpu import CpuBackend
 from pose_forecast_node.runtime.gpu import engine_shape
 from pose_forecast_node.runtime.model_file import ModelFile, read_model_file
+from pose_forecast_node.simulation.people import crowd
 
 HISTORY = crowd(11, 2)[-10:]
 

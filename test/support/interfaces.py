@@ -8,7 +8,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from pose_forecast_node.recordings.definitions import DEFINITIONS
+from pose_forecast_node.recordings.bag.definitions import DEFINITIONS
 
 PACKAGE_XML = """<package format="3"><name>{name}</name><version>0.0.0</version>
 <description>For tests</description><maintainer email="tests@example.org">tests</maintainer>

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pose_forecast_node.evaluation.synthetic import two_people_meeting
-from pose_forecast_node.recordings.expi import EXPI_18
+from pose_forecast_node.recordings.formats.expi import EXPI_18
+from pose_forecast_node.simulation.people import two_people_meeting
 from pose_forecast_node.skeleton.body import BODY_13
 from support.streams import STANDING
 

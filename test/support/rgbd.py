@@ -5,12 +5,12 @@ import onnx
 from onnx import helper, numpy_helper
 
 from pose_forecast_node.camera.depth import UNDER_SKIN
-from pose_forecast_node.camera.frame import Lens, RgbdFrame
+from pose_forecast_node.camera.frame import Intrinsics, RgbdFrame
 from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.skeleton.geometry import norm
 from support import messages as m
 
-LENS = Lens(np.array([[610.0, 0, 322], [0, 612, 238], [0, 0, 1]]), np.zeros(5))
+LENS = Intrinsics(np.array([[610.0, 0, 322], [0, 612, 238], [0, 0, 1]]), np.zeros(5))
 WALL = 4.0
 # Facing the camera from 2.6 m, in its optical frame.
 POSE = BODY_13.rest_pose[:, [1, 2, 0]] * [1, -1, -1] + [0.2, -0.05, 2.6]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pose_forecast_node import PoseEncoder
-from pose_forecast_node.evaluation.synthetic import two_people_meeting
+from pose_forecast_node.simulation.people import two_people_meeting
 from pose_forecast_node.training import augment
 from pose_forecast_node.training.config import EncoderConfig, LifterConfig, load_config
 from pose_forecast_node.training.features import run

@@ -8,9 +8,9 @@ from scipy.fft import dct, idct
 from pose_forecast_node import Forecaster
 from pose_forecast_node.errors import ModelError
 from pose_forecast_node.pipeline import Pipeline
-from pose_forecast_node.recordings.expi import COMMON
+from pose_forecast_node.recordings.formats.expi import COMMON
 from pose_forecast_node.training.config import PaperShape
-from pose_forecast_node.training.paper_network import PaperNetwork
+from pose_forecast_node.training.paper.network import PaperNetwork
 from support.mocap import expi_take, expi_text
 
 WIDTHS = [3, 16, 32, 64, 128, 64, 32, 16, 3]

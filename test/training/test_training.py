@@ -7,8 +7,8 @@ import torch
 
 from pose_forecast_node import Forecaster
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.evaluation.synthetic import two_people_meeting
 from pose_forecast_node.forecast.model_info import SHIPPED_MODEL
+from pose_forecast_node.simulation.people import two_people_meeting
 from pose_forecast_node.skeleton.body import BODY_13, Skeleton
 from pose_forecast_node.training import augment
 from pose_forecast_node.training.config import AS_RECORDED, TrainConfig, load_config

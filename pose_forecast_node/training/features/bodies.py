@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.training.augment import Augmenter
 from pose_forecast_node.training.config import Mix

@@ -10,11 +10,11 @@ from pose_forecast_node.training.config import EncoderConfig
 from pose_forecast_node.training.features.bodies import Bodies
 from pose_forecast_node.training.network import DenseBlock
 
-FRAMES, EVERY = 32, 2  # a stretch is 2.5 s
+FRAMES, FRAME_STRIDE = 32, 2  # a stretch is 2.5 s
 # Ranges of pose distance, from 0 to the largest in the stretch, as in the paper.
 POSITIVE = 0.2
 EASY, HARD = (0.8, 1.0), (0.5, 0.75)
-MARGIN = 0.3  # of that largest distance
+TRIPLET_MARGIN = 0.3  # of that largest distance
 MAX_NOISE = 0.03
 # Legs swing furthest, say least about a task, and are what trackers most often get wrong.
 LEG_WEIGHT = 0.25
@@ -38,7 +38,7 @@ def embedding_loss(
 ) -> Tensor:
     """Two noisy bodies perform each stretch, and their frames are compared all against all."""
     device = network.first.weight.device
-    motion = bodies.as_captured(config.schedule.batch, rng, FRAMES, EVERY)
+    motion = bodies.as_captured(config.schedule.batch, rng, FRAMES, FRAME_STRIDE)
     bend = torch.randn(len(motion), 1, len(BODY_13.limbs), 3, generator=rng)
     bend *= MAX_BEND * torch.rand(len(motion), 1, 1, 1, generator=rng)
     motion = motion + torch.tensor(BODY_13.limb_carries) @ bend
@@ -66,7 +66,7 @@ def embedding_loss(
     near, far = (
         (distance * chosen).sum(2) / chosen.sum(2).clamp(min=1) for chosen in (positive, negative)
     )
-    ranking = (torch.relu(near - far + MARGIN * largest[..., 0]) * negative.any(2)).mean()
+    ranking = (torch.relu(near - far + TRIPLET_MARGIN * largest[..., 0]) * negative.any(2)).mean()
 
     # Ranking alone leaves the scale, and poses of different stretches, unrelated.
     others = clean.roll(1, 0)

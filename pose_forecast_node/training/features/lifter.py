@@ -5,7 +5,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pose_forecast_node.evaluation.cameras import in_camera, project
 from pose_forecast_node.features.encoder import with_seen_flags
 from pose_forecast_node.features.normalization import (
     BONES,
@@ -14,6 +13,7 @@ from pose_forecast_node.features.normalization import (
     STANDARD_BODY,
     bone_directions,
 )
+from pose_forecast_node.simulation.keypoints import in_camera, project
 from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.skeleton.geometry import norm
 from pose_forecast_node.training.config import LifterConfig

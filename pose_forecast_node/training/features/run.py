@@ -7,16 +7,21 @@ import msgspec
 import torch
 from torch import Tensor
 
-from pose_forecast_node.arrays import Floats
+from pose_forecast_node._util.arrays import Floats
+from pose_forecast_node._util.files import refuse_existing
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.features.encoder import FeatureInfo, Part
-from pose_forecast_node.files import refuse_existing
 from pose_forecast_node.runtime.backend import Ports
 from pose_forecast_node.training.checkpoint import read_tensors, write_tensors
 from pose_forecast_node.training.config import EncoderConfig, LifterConfig
 from pose_forecast_node.training.export import write_graph
 from pose_forecast_node.training.features.bodies import Bodies
-from pose_forecast_node.training.features.embedding import EVERY, FRAMES, Embedding, embedding_loss
+from pose_forecast_node.training.features.embedding import (
+    FRAME_STRIDE,
+    FRAMES,
+    Embedding,
+    embedding_loss,
+)
 from pose_forecast_node.training.features.lifter import Lifter, lifting_loss
 from pose_forecast_node.training.loop import Trainer
 from pose_forecast_node.training.split import split_clips
@@ -40,7 +45,7 @@ def train_features(
         ports, frames = Ports("keypoints", (network.frames, 13, 3), ["pose"]), 2 * network.frames
     else:
         network, part = Embedding(config), "encoder"
-        ports, frames = Ports("pose", (13, 3), ["embedding"]), FRAMES * EVERY
+        ports, frames = Ports("pose", (13, 3), ["embedding"]), FRAMES * FRAME_STRIDE
     model, checkpoint = folder / f"{part}.onnx", folder / f"{part}.pt"
     refuse_existing(model)
     train, held = (

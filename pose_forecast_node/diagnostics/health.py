@@ -1,0 +1,94 @@
+"""How the node is doing, in words and numbers."""
+
+import enum
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from pose_forecast_node._util.drops import Drops
+from pose_forecast_node.pipeline import Pipeline, Result
+
+RATE_WINDOW = 3.0  # seconds
+DROPS_WORTH_A_WARNING = 0.1  # share of recent input
+
+
+class Level(enum.IntEnum):
+    """The values of diagnostic_msgs/DiagnosticStatus."""
+
+    OK = 0
+    WARN = 1
+    ERROR = 2
+
+
+class Status(NamedTuple):
+    level: Level
+    message: str
+    values: dict[str, str]
+
+
+class Health:
+    """Times are seconds on any steady clock."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.drops = Drops()
+        self._pipeline = pipeline
+        self._forecasts = 0
+        self._answered: deque[tuple[float, float]] = deque(maxlen=1000)
+        self._dropped: deque[float] = deque(maxlen=1000)
+        self._last: Result | None = None
+
+    def answered(self, now: float, latency: float, result: Result) -> None:
+        self._forecasts += 1
+        self._answered.append((now, latency))
+        self._last = result
+
+    def dropped(self, now: float, reason: object, count: int = 1) -> bool:
+        """True if this reason is new."""
+        self._dropped.extend([now] * count)
+        return self.drops.add(reason, count)
+
+    def report(self, now: float, input_problem: str) -> Status:
+        pipeline, learner = self._pipeline, self._pipeline.learner
+        recent = np.array([row for row in self._answered if now - row[0] < RATE_WINDOW])
+        values = {
+            "backend": pipeline.forecaster.backend,
+            "backend_reason": pipeline.forecaster.backend_reason,
+            "forecasts": str(self._forecasts),
+            "dropped": str(self.drops.counts.total()),
+            "rate_hz": "0",
+        }
+        if len(recent) > 1:
+            values["rate_hz"] = f"{(len(recent) - 1) / (recent[-1, 0] - recent[0, 0]):.1f}"
+            for name, level in (("latency_p50_ms", 50), ("latency_p99_ms", 99)):
+                values[name] = f"{1000 * np.percentile(recent[:, 1], level):.2f}"
+        seeing = self._answered and now - self._answered[-1][0] <= pipeline.settings.input_timeout
+        if self._last is not None:
+            values["people"] = str(len(self._last.person_ids)) if seeing else "unknown"
+            values["frame"] = self._last.scene.frame_id
+        if learner.samples:
+            values["correcting"] = str(learner.correcting).lower()
+            values["recent_error_mm"] = (
+                f"{1000 * learner.recent_errors[0, int(learner.correcting)]:.0f}"
+            )
+            values["radius_scale"] = f"{learner.radius_scale[-1]:.2f}"
+        values |= {f"dropped: {reason}": str(count) for reason, count in self.drops.counts.items()}
+
+        dropped = sum(now - time < RATE_WINDOW for time in self._dropped)
+        if not seeing:
+            cause = self.drops.latest if dropped else input_problem or "No input is arriving."
+            return Status(Level.ERROR, f"Blind, so publishing nothing. {cause}", values)
+        warnings = self._warnings(dropped / (dropped + len(recent) or 1))
+        return Status(
+            Level.WARN if warnings else Level.OK, " ".join(warnings) or "Forecasting.", values
+        )
+
+    def _warnings(self, share_dropped: float) -> list[str]:
+        warnings = self._pipeline.perception.notes()
+        if share_dropped > DROPS_WORTH_A_WARNING:
+            warnings.append(f"Dropping input. {self.drops.latest}")
+        if self._last is not None and self._last.scene.unlocalized:
+            warnings.append("Someone is reported without any usable joint, and cannot be placed.")
+        if self._pipeline.forecaster.runner.degraded:
+            warnings.append(f"Using the CPU: {self._pipeline.forecaster.backend_reason}.")
+        return warnings

@@ -1,0 +1,81 @@
+"""Finds which way is up from the people, and checks the frame's z axis against it."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from pose_forecast_node._util.arrays import Floats
+from pose_forecast_node.skeleton.body import Skeleton
+from pose_forecast_node.skeleton.geometry import gravity_rotation, norm
+
+# Level by ROS convention, so it takes more to overrule them.
+ROBOT_FRAMES = ("map", "odom", "base_link", "base_footprint")
+LEVEL_FRAMES = (*ROBOT_FRAMES, "world", "_level")
+WALKING, STANDING, TORSO_ONLY = range(3)  # kinds of vote, best first
+WALKING_SPEED = 0.35  # m/s; nobody lying down travels this fast for long
+VOTES = 200
+QUORUM = 4
+STRAIGHT = math.cos(math.radians(25))
+AGREEING = math.cos(math.radians(18))
+LYING = math.cos(math.radians(55))
+_Z = np.array([0.0, 0.0, 1.0])
+
+
+class GravityEstimator:
+    """Each body's long axis is a vote. The densest cluster of the best kind of vote wins."""
+
+    def __init__(self, skeleton: Skeleton, frame: str) -> None:
+        self.level_by_name = frame.endswith(LEVEL_FRAMES)
+        depth = skeleton.limb_carries.sum(1) * skeleton.legs
+        feet = (depth == depth.max()) * skeleton.legs
+        self._axes = np.stack([skeleton.spine, skeleton.pelvis - feet / max(feet.sum(), 1)])
+        self._axes[1] *= feet.any()
+        self._votes: list[deque[Floats]] = [deque(maxlen=VOTES) for _ in range(3)]
+        self.up: Floats = _Z
+        """The unit vector in use."""
+        self.rotation: Floats | None = None
+        """(3, 3): `points @ rotation` has z up. None while the frame is level already."""
+        self.measured_tilt: float | None = None
+        """Degrees between the people and the frame's z axis, once there is evidence."""
+        self.only_lying = False
+        """Everyone so far is horizontal in a frame that should be level."""
+
+    def observe(self, poses: Floats, speeds: Floats) -> None:
+        """Poses (P, J, 3) with NaN where unseen, and how fast each person travels."""
+        unseen = np.isnan(poses)
+        axes = np.where(np.abs(self._axes) @ unseen > 0, np.nan, self._axes @ np.nan_to_num(poses))
+        for (spine, legs), speed in zip(axes, speeds, strict=True):
+            if not norm(spine) > 0.05:
+                continue
+            straight = spine @ legs > STRAIGHT * norm(spine) * norm(legs)
+            axis = spine + legs if straight else spine
+            axis = axis / norm(axis)
+            walking = speed > WALKING_SPEED
+            if self.level_by_name and not walking and (not straight or abs(axis[2]) < LYING):
+                self.only_lying = self.measured_tilt is None and abs(axis[2]) < LYING / 2
+                continue
+            self._votes[TORSO_ONLY if not straight else WALKING if walking else STANDING].append(
+                axis
+            )
+        self._decide()
+
+    def _decide(self) -> None:
+        kinds = [kind for kind in range(3) if len(self._votes[kind]) >= QUORUM]
+        if not self.level_by_name:  # with nothing else to go on, one vote beats none
+            kinds += [kind for kind in range(3) if self._votes[kind]]
+        if not kinds:
+            return
+        votes = np.array(self._votes[kinds[0]])
+        candidates = votes[:: -1 - len(votes) // 16]
+        centre = candidates[(candidates @ votes.T > AGREEING).sum(1).argmax()]
+        if kinds[0] == WALKING:  # people standing lean less, so those who agree sharpen it
+            votes = np.array([*votes, *self._votes[STANDING]])
+        mean = votes[votes @ centre > AGREEING].mean(0)
+        up = mean / norm(mean)
+        self.measured_tilt = math.degrees(math.acos(np.clip(up[2], -1, 1)))
+        self.only_lying = False
+        # People lean, so a small tilt says more about them than about the frame.
+        leaning = (15, 50) if self.level_by_name else (6, 15)
+        tilted = self.measured_tilt > leaning[kinds[0] == TORSO_ONLY]
+        self.up, self.rotation = (up, gravity_rotation(up)) if tilted else (_Z, None)

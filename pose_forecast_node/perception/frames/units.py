@@ -1,0 +1,37 @@
+"""Tells metres from other units by the size of the people."""
+
+import numpy as np
+
+from pose_forecast_node._util.arrays import Floats
+from pose_forecast_node.errors import InputError
+
+METRES_PER_UNIT = {"metres": 1.0, "millimetres": 0.001, "centimetres": 0.01, "kilometres": 1000.0}
+SIZE_RANGE = 2.8  # a person may be this many times smaller or larger than the rest pose
+CONFIRMATIONS = 5
+
+
+def unit_of(size: float) -> str | None:
+    """The unit in which someone `size` times the rest pose is a person, if there is one."""
+    fitting = (
+        u for u, metres in METRES_PER_UNIT.items() if 1 / SIZE_RANGE < size * metres < SIZE_RANGE
+    )
+    return next(fitting, None)
+
+
+class UnitEstimator:
+    def __init__(self) -> None:
+        self.unit: str | None = None
+        self._disagreements = 0
+
+    def scale(self, sizes: Floats) -> float:
+        """Metres per unit, given each person's size relative to the rest pose (NaN: unknown)."""
+        units = [unit for size in np.asarray(sizes).tolist() if (unit := unit_of(size))]
+        if units and self.unit not in units:
+            self._disagreements += 1
+            if self.unit is not None and self._disagreements < CONFIRMATIONS:
+                raise InputError(
+                    "The people changed size, as if in other units. Check the tracker."
+                )
+            self.unit = "metres" if "metres" in units else units[0]
+        self._disagreements = 0
+        return METRES_PER_UNIT[self.unit or "metres"]

@@ -1,0 +1,167 @@
+"""ROS 1 and ROS 2 bags as a stream of observations."""
+
+import logging
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import zstandard
+from rosbags.highlevel import AnyReader
+
+from pose_forecast_node.errors import InputError, RecordingError
+from pose_forecast_node.messages.codecs import (
+    codec_for,
+    hinted_topics,
+    likely_topics,
+    refuse_oversize,
+    size_limit,
+)
+from pose_forecast_node.messages.common import DecodeContext, Message
+from pose_forecast_node.messages.images import Role, rgbd_topics
+from pose_forecast_node.messages.tf import TF_MESSAGE, add_transforms
+from pose_forecast_node.messages.wire import Reader, reader_from
+from pose_forecast_node.observation import Observation, ReceivedMessage
+from pose_forecast_node.recordings.bag.salvage import SalvagedBag, needs_salvage, storage_files
+from pose_forecast_node.recordings.bag.typestore import known_types
+from pose_forecast_node.settings import Settings
+from pose_forecast_node.skeleton.layouts import named_layout
+
+log = logging.getLogger(__name__)
+
+
+class IntactBag:
+    def __init__(self, reader: AnyReader, path: Path) -> None:
+        self._reader, self._path = reader, path
+        self.topics = {c.topic: c.msgtype for c in reader.connections if c.msgcount}
+
+    def reader(self, message_type: str) -> Reader:
+        definitions = self._reader.typestore.fielddefs
+        return reader_from(definitions, message_type, ros1=not self._reader.is2)
+
+    def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
+        wanted = [c for c in self._reader.connections if c.topic in topics]
+        count = 0
+        try:
+            for connection, received_ns, data in self._reader.messages(wanted):
+                count += 1
+                yield connection.topic, received_ns, data
+        except Exception as error:  # damage can surface as any error of the format's parsers
+            log.warning("%s is damaged (%s).", self._path, error)
+        if count < (listed := sum(connection.msgcount for connection in wanted)):
+            log.warning(
+                "%s lists %d messages, of which %d are lost.", self._path, listed, listed - count
+            )
+
+
+def _open(path: Path, stack: ExitStack) -> IntactBag | SalvagedBag:
+    if not path.exists():
+        raise RecordingError(f"There is no {path}. Check the path.")
+    path = path.parent if path.name == "metadata.yaml" else path
+    problem = "it was not closed"
+    if not any(map(needs_salvage, storage_files(path))):
+        try:
+            reader = stack.enter_context(AnyReader([path], default_typestore=known_types()))
+            return IntactBag(reader, path)
+        except Exception as error:  # as above
+            problem = str(error).rstrip(".")
+    bag = SalvagedBag(path)
+    if not bag.topics:
+        raise RecordingError(
+            f"Cannot read {path} as a bag: {problem}. Give a bag's folder, or an .mcap, .db3, "
+            ".bag or .npz file. For a killed ROS 1 bag, run `rosbag reindex` first."
+        )
+    losses = bag.losses or ["Every message in its files is readable."]
+    log.warning("%s is incomplete: %s. %s", path, problem, " ".join(losses))
+    return bag
+
+
+def _choose_topic(topics: dict[str, str], settings: Settings, path: Path) -> str:
+    wanted, unspecified = settings.input_topic, not settings.topic_is_named
+    named = [topic for topic in topics if topic.strip("/") == wanted.strip("/")]
+    candidates = named or (likely_topics(topics) if unspecified else [])
+    if len(candidates) == 1:
+        return candidates[0]
+    if candidates:
+        raise RecordingError(
+            f"{path} has several topics that may be skeletons: {', '.join(candidates)}. "
+            "Choose one with --topic."
+        )
+    listing = ", ".join(f"{topic} ({kind})" for topic, kind in topics.items()) or "no messages"
+    missing = "no skeletons" if unspecified else f"nothing on {wanted}"
+    raise RecordingError(
+        f"{path} holds {missing}. It has: {listing}. Record your tracker's topic, "
+        "or one camera's colour, aligned depth and CameraInfo."
+    )
+
+
+Decoder = Callable[[str, Message], Observation | None]
+"""Takes a topic and its message. None: more messages are needed for an observation."""
+
+
+def _skeleton_source(
+    topics: dict[str, str], context: DecodeContext, settings: Settings, path: Path
+) -> tuple[list[str], Decoder]:
+    chosen = _choose_topic(topics, settings, path)
+    source = codec_for(chosen, topics[chosen])
+    return [chosen], lambda _, message: source.decode(message, context)
+
+
+def _image_source(
+    topics: dict[Role, str], context: DecodeContext, settings: Settings
+) -> tuple[list[str], Decoder]:
+    from pose_forecast_node.camera.skeletons import (  # needs the 'camera' extra
+        detect_people,
+        load_detector,
+    )
+    from pose_forecast_node.camera.topics import FramePairer
+
+    detector, pairer = load_detector(settings.pose_model, settings.backend), FramePairer()
+    roles, layout = (
+        {topic: role for role, topic in topics.items()},
+        named_layout("body_13", context.skeleton),
+    )
+
+    def decode(topic: str, message: Message) -> Observation | None:
+        if (frame := pairer.add(roles[topic], message)) is None:
+            return None
+        seen = detect_people(detector, frame).observation
+        return replace(seen, poses=layout.pick(seen.poses))
+
+    return list(roles), decode
+
+
+def read_bag(path: Path, context: DecodeContext, settings: Settings) -> Iterator[ReceivedMessage]:
+    """Also feeds the bag's TF into `context.transforms`, in the order that it arrived."""
+    with ExitStack() as stack:
+        bag = _open(path, stack)
+        unspecified = not settings.topic_is_named
+        images = rgbd_topics(bag.topics, "" if unspecified else settings.input_topic)
+        if images and not (unspecified and hinted_topics(bag.topics)):
+            topics, decode = _image_source(images, context, settings)
+        else:
+            topics, decode = _skeleton_source(bag.topics, context, settings, path)
+        origin = f"{topics[0]} ({bag.topics[topics[0]]})"
+        tf = {t for t, kind in bag.topics.items() if kind in (TF_MESSAGE, "tf/msg/tfMessage")}
+        reader_for = cache(bag.reader)
+        for topic, received_ns, data in bag.messages({*topics, *tf}):
+            try:
+                message = _parse(reader_for, topic, bag.topics[topic], data)
+                if topic in tf:
+                    add_transforms(context.transforms, message, static=topic.endswith("tf_static"))
+                elif (observation := decode(topic, message)) is not None:
+                    yield ReceivedMessage(received_ns, observation, origin)
+            except InputError as error:
+                if topic not in tf:
+                    yield ReceivedMessage(received_ns, error, origin)
+
+
+def _parse(reader_for: Callable[[str], Reader], topic: str, kind: str, data: bytes) -> Message:
+    refuse_oversize(len(data), kind)
+    try:
+        if data.startswith(zstandard.FRAME_HEADER):  # a bare file does not say that it is
+            data = zstandard.ZstdDecompressor().stream_reader(data).read(size_limit(kind))
+        return reader_for(kind)(data)
+    except Exception as error:  # as above
+        raise InputError(f"A message on {topic} is damaged.") from error

@@ -1,0 +1,119 @@
+"""The camera node: RGB-D frames in, skeletons out."""
+
+import math
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from rclpy.node import Node
+from sensor_msgs.msg import PointCloud2
+
+from pose_forecast_node.camera.frame import RgbdFrame
+from pose_forecast_node.camera.mounting import CameraMount
+from pose_forecast_node.camera.settings import CameraSettings
+from pose_forecast_node.camera.skeletons import detect_people, load_detector
+from pose_forecast_node.diagnostics.health import Level, Status
+from pose_forecast_node.errors import InputError
+from pose_forecast_node.messages import skeleton_cloud, tf
+from pose_forecast_node.ros.camera.image_topics import ImageTopics
+from pose_forecast_node.ros.camera.overlay import Overlay
+from pose_forecast_node.ros.diagnostics import Diagnostics
+from pose_forecast_node.ros.environment import ROS_FACTORY, message_class
+from pose_forecast_node.ros.parameters import declare_settings, settings_of
+from pose_forecast_node.ros.subscriptions import STATIC_TF
+from pose_forecast_node.ros.tools.player import SETTLE
+
+BLIND_AFTER = 0.5  # seconds
+
+
+class CameraNode(Node):
+    def __init__(self, **options: Any) -> None:
+        super().__init__("pose_forecast_camera", **options)
+        declare_settings(
+            self, CameraSettings(), lambda: "Parameters are read at start. Restart it."
+        )
+        self._settings = settings_of(self, CameraSettings())
+        self._mount = CameraMount(self._settings)
+        self._published: deque[float] = deque(maxlen=30)
+        self._problem, self._people = "", 0
+        self._static_tf: Any = None
+        self._play_at = math.inf
+
+    def start(self) -> bool:
+        settings = self._settings
+        if settings.color_topic:
+            self._source: Any = ImageTopics(self, settings)
+        else:
+            from pose_forecast_node.camera.realsense import RealSense  # topics need no SDK
+
+            self._source = RealSense(settings)
+            with suppress(InputError):  # only the PyPI wheels of ROS lack tf2_msgs
+                self._static_tf = self.create_publisher(
+                    message_class(tf.TF_MESSAGE), "/tf_static", STATIC_TF
+                )
+            self._publish_tf()
+        self._detector = load_detector(settings.pose_model, settings.backend)
+        self._skeletons = self.create_publisher(PointCloud2, "skeletons", 5)
+        self._overlay = Overlay(self) if settings.overlay else None
+        Diagnostics(self, "camera", self._report)
+        return True
+
+    def work(self, executor: Any) -> None:
+        if self._settings.recording and not self._has_audience():
+            executor.spin_once(0.02)
+            return
+        # Only one of the two may wait: the executor for topics, or the SDK for its frames.
+        executor.spin_once(0.1 if self._settings.color_topic else 0)
+        try:
+            if (frame := self._source.read(lambda: self.get_clock().now().nanoseconds)) is not None:
+                self._publish(frame)
+        except InputError as error:
+            self._problem = str(error)
+        except Exception as error:  # no image may stop the node
+            self._problem = f"Internal error: {error!r}."
+
+    def close(self) -> None:
+        self._source.close()
+
+    def _has_audience(self) -> bool:
+        """A recording plays once, and DDS can take seconds to connect the forecasting node."""
+        if self._play_at == math.inf and self._skeletons.get_subscription_count():
+            self._play_at, self._problem = time.monotonic() + SETTLE, ""
+        elif self._play_at == math.inf:
+            self._problem = "The recording starts when something subscribes to skeletons."
+        return time.monotonic() >= self._play_at
+
+    def _publish(self, frame: RgbdFrame) -> None:
+        detections, mount = detect_people(self._detector, frame), self._mount
+        seen = detections.observation
+        if mount.update_gravity(self._source.up):
+            self._publish_tf()
+        if not self._settings.color_topic:
+            seen = replace(seen, frame_id=mount.frame, poses=seen.poses @ mount.from_optical)
+        self._skeletons.publish(skeleton_cloud.encode(ROS_FACTORY, seen, detections.confidence))
+        self._published.append(time.monotonic())
+        self._problem, self._people = "", len(seen.poses)
+        if self._overlay:
+            self._overlay.publish(frame, detections.observation.poses, mount.links())
+
+    def _publish_tf(self) -> None:
+        if self._static_tf is not None:
+            now = self.get_clock().now().nanoseconds
+            self._static_tf.publish(tf.encode(ROS_FACTORY, self._mount.links(), now))
+
+    def _report(self) -> Status:
+        values, times = (
+            {"backend": self._detector.backend, "camera": self._source.name},
+            self._published,
+        )
+        if not times or time.monotonic() - times[-1] > BLIND_AFTER:
+            cause = (
+                self._problem or f"No frames are arriving from {self._source.name or 'the camera'}."
+            )
+            return Status(Level.ERROR, f"Blind, so publishing nothing. {cause}", values)
+        values["people"] = str(self._people)
+        values["rate_hz"] = f"{(len(times) - 1) / max(times[-1] - times[0], 1e-3):.1f}"
+        warnings = " ".join(self._source.warnings)
+        return Status(Level.WARN if warnings else Level.OK, warnings or "Finding people.", values)
