@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>pose_forecast_node</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>One-second forecasts of the people around a robot, from tracked skeletons.</description>
   <maintainer email="maintainers@pose-forecast-node.example">The pose_forecast_node maintainers</maintainer>
   <license>Apache-2.0</license>

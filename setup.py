@@ -33,7 +33,7 @@ ROS_GENERATOR_WHEELS = [
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     description="One-second forecasts of the people around a robot, from tracked skeletons.",
     license="Apache-2.0",
     python_requires=">=3.10",
@@ -57,7 +57,7 @@ setup(
         "numpy>=1.21.6",
         "onnxruntime>=1.16",
         "platformdirs>=2.5",
-        "rosbags>=0.11",
+        "rosbags>=0.11.11,<0.12",
         "ruamel.yaml>=0.17.16",
         "scipy>=1.8",
         "tqdm>=4.57",

@@ -1,7 +1,7 @@
 """Real RGB-D frames through the RealSense SDK, stage by stage. Usage: camera.py RGBD [RECORDING]
 
 RGBD holds color/, depth/ in millimetres, and intrinsics.json. RECORDING, if given, is written for
-the camera node's `recording` parameter.
+the camera node's `recording` parameter. Run it with PYTHONPATH=test.
 """
 
 import json
@@ -19,10 +19,10 @@ from pose_forecast_node.camera.limbs import with_whole_limbs
 from pose_forecast_node.camera.realsense import RealSense
 from pose_forecast_node.camera.settings import CameraSettings
 from pose_forecast_node.camera.skeletons import load_detector
-from pose_forecast_node.camera.software_device import SoftwareCamera
 from pose_forecast_node.observation import Observation
 from pose_forecast_node.pipeline import Pipeline
 from pose_forecast_node.skeleton.geometry import norm
+from support.software_device import SoftwareCamera
 
 folder = Path(sys.argv[1])
 intrinsics = json.loads((folder / "intrinsics.json").read_text())["intrinsic_matrix"]

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from pose_forecast_node._util.timing import peak_memory_mb
-from pose_forecast_node.messages import forecast_cloud
 from pose_forecast_node.messages.cloud import CLOUD
+from pose_forecast_node.outputs import forecast_cloud
 from pose_forecast_node.pipeline import Pipeline
 from pose_forecast_node.recordings.playback import run_recording
 from pose_forecast_node.ros import environment as ros

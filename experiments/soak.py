@@ -18,8 +18,9 @@ from pose_forecast_node._util.timing import Timing, peak_memory_mb
 from pose_forecast_node.messages.common import stamp_of
 from pose_forecast_node.observation import Observation
 from pose_forecast_node.ros import environment as ros
+from pose_forecast_node.ros.tools.audience import SETTLE
 from pose_forecast_node.ros.tools.harness import node_process
-from pose_forecast_node.ros.tools.player import SETTLE, as_cloud
+from pose_forecast_node.ros.tools.player import as_cloud
 from pose_forecast_node.simulation.people import crowd
 
 JITTER = 0.002  # seconds

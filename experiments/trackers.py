@@ -22,9 +22,7 @@ bags, forecaster = Path(sys.argv[1]), Forecaster.load(backend="cpu")
 
 def forecasts(name, every=1, **values):
     pipeline = Pipeline(Settings(**values), forecaster)
-    stream = received_messages(
-        bags / name, forecaster.skeleton, pipeline.settings, pipeline.transforms
-    )
+    stream = received_messages(bags / name, pipeline.source)
     kept = itertools.islice(stream, 0, None, every)
     return [result for _, result in answered(kept, pipeline.step, name)]
 
@@ -61,7 +59,7 @@ for every in (2, 6):
     print(f"zed at {30 // every} Hz:", against(zed, forecasts("zed", every)))
 # Its forecasts are in the camera's frame; the clean bag's TF brings them to base_link.
 pipeline = Pipeline(Settings(), forecaster)
-next(received_messages(bags / "zed", forecaster.skeleton, pipeline.settings, pipeline.transforms))
+next(received_messages(bags / "zed", pipeline.source))
 untilted = forecasts("zed_no_tf")
 matrix = pipeline.transforms.lookup("base_link", untilted[-1].scene.frame_id, 0)
 for result in untilted:

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from pose_forecast_node.features.encoder import PoseEncoder
     from pose_forecast_node.forecast.forecaster import Forecast, Forecaster
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Forecast", "Forecaster", "PoseEncoder", "PoseForecastError"]
 
 

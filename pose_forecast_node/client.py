@@ -4,7 +4,7 @@ import numpy as np
 
 from pose_forecast_node.messages.cloud import Points, read_cloud
 from pose_forecast_node.messages.common import Message
-from pose_forecast_node.messages.forecast_cloud import ReceivedForecast, decode
+from pose_forecast_node.outputs.forecast_cloud import ReceivedForecast, decode
 from pose_forecast_node.skeleton.body import BODY_13
 
 JOINTS = BODY_13.joints

@@ -14,6 +14,8 @@ Label = int | str | None
 
 @dataclass(frozen=True)
 class Observation:
+    """The people that one tracker reports for one camera frame."""
+
     stamp_ns: int
     """When the camera saw it. Zero if the tracker does not say."""
     frame_id: str
@@ -23,6 +25,15 @@ class Observation:
     """The tracker's id for each person, if it gives any. Only a hint: trackers swap ids."""
     camera_frame: str = ""
     """The camera's frame, if `frame_id` is another. A hole in the depth puts a joint there."""
+
+
+class StampedTransform(NamedTuple):
+    """Where `child` is in `parent`: x, y, z in metres, then a quaternion as x, y, z, w."""
+
+    parent: str
+    child: str
+    stamp_ns: int
+    pose: tuple[float, ...]
 
 
 def refuse_crowd(people: int) -> None:

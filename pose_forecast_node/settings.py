@@ -22,6 +22,8 @@ PoseModel = Annotated[
 
 
 class Settings(Struct, frozen=True, kw_only=True):
+    """The node's ROS parameters. Metres and seconds."""
+
     input_topic: Annotated[
         str, about("Topic of skeletons. Its type is found from its publisher.", min_length=1)
     ] = DEFAULT_TOPIC
@@ -95,9 +97,6 @@ class Settings(Struct, frozen=True, kw_only=True):
     input_timeout: Annotated[
         float, about("Seconds without a forecast before diagnostics report an error.", gt=0, le=60)
     ] = 0.5
-    warm_up: Annotated[
-        bool, about("Rehearse just before each frame is due: less latency, for some more CPU time.")
-    ] = True
     autostart: Annotated[
         bool, about("Configure and activate at once. False: wait for a lifecycle manager.")
     ] = True

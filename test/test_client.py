@@ -7,7 +7,7 @@ import pytest
 
 from pose_forecast_node.client import read_forecast, read_people
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.messages import features_cloud, forecast_cloud
+from pose_forecast_node.outputs import features_cloud, forecast_cloud
 from pose_forecast_node.recordings.bag.typestore import BAG_FACTORY
 from pose_forecast_node.recordings.sequences import load_extractor
 from pose_forecast_node.settings import Settings

@@ -21,24 +21,15 @@ def bag_of(path, frames, fps=25):
     return m.write_bag(path, [("/skeletons", stamp(i, fps), c) for i, c in enumerate(clouds)])
 
 
-def test_rehearsing_changes_no_forecast(forecaster):
-    pipeline, plain = pipeline_with(forecaster, learn=True), run(forecaster, FRAMES, learn=True)
-    for index, (poses, expected) in enumerate(zip(FRAMES, plain, strict=True)):
-        result = pipeline.step(Observation(stamp(index), "world", poses))
-        assert np.array_equal(result.positions, expected.positions)
-        assert np.array_equal(result.radii, expected.radii)
-        with suppress(InputError):
-            pipeline.rehearse(Observation(stamp(index), "elsewhere", poses[::-1] + 1), stamp(index))
-    assert pipeline.learner.correcting
-
-
 def test_a_recording_run_in_batches_gives_what_single_steps_give(forecaster, tmp_path):
     labels = [range(len(poses)) for poses in FRAMES]
-    batched = run_recording(bag_of(tmp_path / "a", FRAMES), pipeline_with(forecaster, learn=True))
+    pipeline = pipeline_with(forecaster, learn=True)
+    batched = run_recording(bag_of(tmp_path / "a", FRAMES), pipeline)
     single = run(forecaster, FRAMES, labels=labels, learn=True)
     for (_, result), expected in zip(batched, single, strict=True):
         assert np.allclose(result.positions, expected.positions, atol=1e-4, rtol=0)
         assert np.allclose(result.radii, expected.radii, atol=1e-4, rtol=0)
+    assert pipeline.learning.learner.correcting
 
 
 def test_a_frame_that_the_network_refuses_costs_no_other_in_its_batch(forecaster, tmp_path):

@@ -6,6 +6,8 @@ MAX_REASONS = 16
 
 
 class Drops:
+    """How many frames were dropped for each reason, and the latest reason."""
+
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
         self.latest = ""

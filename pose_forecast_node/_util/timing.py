@@ -11,6 +11,8 @@ ROUNDS = 10
 
 
 class Timing(NamedTuple):
+    """The median and 99th percentile of a job, in milliseconds."""
+
     p50_ms: float
     p99_ms: float
 

@@ -1,4 +1,4 @@
-"""Checks each way of running the model on a GPU against the CPU, and times it host to host."""
+"""Checks TensorRT against the CPU, and times it from host memory to host memory."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,65 +8,51 @@ import numpy as np
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node._util.timing import time_each
 from pose_forecast_node.bench.scenes import scene_for
-from pose_forecast_node.bench.table import PAPER, Table
-from pose_forecast_node.errors import explaining_missing_extras
+from pose_forecast_node.bench.table import Table
 from pose_forecast_node.forecast.model_info import ModelInfo
 from pose_forecast_node.runtime import cuda, engine
-from pose_forecast_node.runtime.backend import Ports
 from pose_forecast_node.runtime.cpu import CpuBackend
 from pose_forecast_node.runtime.gpu import TensorRtBackend, engine_shape
 from pose_forecast_node.runtime.model_file import ModelFile
 from pose_forecast_node.skeleton.geometry import norm
 
-Run = Callable[[Floats], Floats]
+HostJob = Callable[[Floats], Floats]
 """One pair's history to its positions."""
-BASELINE = f"GPU, {PAPER}"
+
+
+def sample_windows(info: ModelInfo) -> list[Floats]:
+    scene = scene_for(info.skeleton, 2, 12).astype(np.float32)
+    return [scene[None, i : i + info.history] for i in range(0, len(scene) - info.history, 5)]
 
 
 def measure(table: Table, model: ModelFile, info: ModelInfo, seconds: float) -> None:
-    stream, cpu = cuda.Stream(cuda.load_runtime()), CpuBackend(model)
+    stream, windows = cuda.Stream(cuda.load_runtime()), sample_windows(info)
     table.backend += f", with {stream.gpu}"
-    scene = scene_for(info.skeleton, 2, 12).astype(np.float32)
-    windows = [scene[None, i : i + info.history] for i in range(0, len(scene) - info.history, 5)]
-    expected = np.array([cpu.run(window)[0] for window in windows])
-
-    def attempt(name: str, prepare: Callable[[], Run], truth: Floats | None) -> None:
-        try:
-            with explaining_missing_extras():
-                run = prepare()
-            figures = {}
-            if truth is not None:
-                gaps = 1000 * norm(np.array([run(window) for window in windows]) - truth)
-                figures["mm_from_cpu_at_most"] = round(float(gaps.max()), 3)
-            timing = time_each({name: partial(run, windows[0])}, seconds)[name]
-        except Exception as error:  # the exact error is the result
-            table.left_out[name] = f"{type(error).__name__}: {error}"
-        else:
-            table.add(name, timing, BASELINE if truth is expected else "", **figures)
-
-    def in_torch(*, graph: bool) -> Run:
-        from pose_forecast_node.bench.gpu_torch import torch_run
-
-        return torch_run(model, info, windows[0], graph=graph)
-
-    attempt(BASELINE, _paper, None)
-    attempt("GPU, copies alone", partial(_copies, stream, windows[0].shape), np.array(windows))
-    for name, half in (("FP32", False), ("FP16", True)):
-        attempt(
-            f"GPU, TensorRT {name}", partial(_tensorrt, stream, model, cpu.ports, half), expected
-        )
-    attempt("GPU, ours in eager torch", partial(in_torch, graph=False), expected)
-    attempt("GPU, ours as a torch CUDA graph", partial(in_torch, graph=True), expected)
+    attempt = partial(add_row, table, windows, seconds)
+    attempt("GPU, copies alone", partial(_copies, stream, windows[0].shape), lambda same: same)
+    cpu = CpuBackend(model)
+    attempt("GPU, TensorRT FP32", partial(tensorrt_job, stream, model), lambda w: cpu.run(w)[0])
 
 
-def _paper() -> Run:
-    from pose_forecast_node.bench.paper import eager_job
+def add_row(
+    table: Table,
+    windows: list[Floats],
+    seconds: float,
+    name: str,
+    prepare: Callable[[], HostJob],
+    truth: HostJob,
+) -> None:
+    try:
+        run = prepare()
+        gap = 1000 * max(float(norm(run(window) - truth(window)).max()) for window in windows)
+        timing = time_each({name: partial(run, windows[0])}, seconds)[name]
+    except Exception as error:  # the exact error is the result
+        table.left_out[name] = f"{type(error).__name__}: {error}"
+    else:
+        table.add(name, timing, mm_from_cpu_at_most=round(gap, 3))
 
-    job = eager_job("cuda")
-    return lambda _: np.asarray(job())
 
-
-def _copies(stream: cuda.Stream, shape: tuple[int, ...]) -> Run:
+def _copies(stream: cuda.Stream, shape: tuple[int, ...]) -> HostJob:
     """There and back through the backend's own buffers, stream and graph, with no TensorRT."""
     sent, returned = stream.pinned(shape), stream.pinned(shape)
     device = stream.on_device(sent.nbytes)
@@ -85,12 +71,8 @@ def _copies(stream: cuda.Stream, shape: tuple[int, ...]) -> Run:
     return run
 
 
-def _tensorrt(stream: cuda.Stream, model: ModelFile, ports: Ports, half: bool) -> Run:
-    trt = engine.load_tensorrt()
-    if half:
-        from pose_forecast_node.bench.half_precision import in_half_precision
-
-        model = in_half_precision(model)
-    plan = engine.build_engine(trt, model, engine_shape(ports), half=half)
+def tensorrt_job(stream: cuda.Stream, model: ModelFile) -> HostJob:
+    trt, ports = engine.load_tensorrt(), CpuBackend(model).ports
+    plan = engine.build_engine(trt, model, engine_shape(ports))
     backend = TensorRtBackend(trt, stream, plan, ports)
     return lambda history: backend.run(history)[0]

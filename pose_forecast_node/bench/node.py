@@ -23,7 +23,7 @@ ROWS = {
     "node, from ZED messages": ("ZED", [FEATURES_TOPIC]),
     "node, from Kinect messages": ("Kinect", [FEATURES_TOPIC]),
 }
-_PASSED_ON = ("backend", "model", "coverage", "learn", "warm_up")
+_PASSED_ON = ("backend", "model", "coverage", "learn")
 
 
 def measure(table: Table, forecaster: Forecaster, settings: Settings, seconds: float) -> None:

@@ -73,6 +73,8 @@ def _kinect(seen: Observation) -> Message:
 
 
 class SimulatedTracker(NamedTuple):
+    """Encodes observations as one tracker's messages."""
+
     message_type: str
     encode: Callable[[Observation], Message]
 

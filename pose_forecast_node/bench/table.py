@@ -9,6 +9,8 @@ PAPER = "paper's network, eager torch"
 
 @dataclass
 class Table:
+    """Timings in milliseconds and other figures, by row name."""
+
     backend: str
     timings: dict[str, dict[str, float]] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)

@@ -45,6 +45,8 @@ class _Followed:
 
 
 class BlazePose:
+    """A `KeypointDetector` that follows each person from frame to frame."""
+
     def __init__(self, detector: ModelFile, landmarks: ModelFile, backend: str) -> None:
         self._detector, self._landmarks = (ImageNetwork(m, backend) for m in (detector, landmarks))
         self._people: list[_Followed] = []

@@ -22,6 +22,8 @@ _FORMS = (
 
 
 class CocoModel:
+    """A `KeypointDetector` that runs one network on the whole picture."""
+
     def __init__(self, path: Path, backend: str) -> None:
         try:
             self._network = network = ImageNetwork(

@@ -16,6 +16,8 @@ MAX_PIXELS = 4096 * 3072
 
 @dataclass(frozen=True)
 class Intrinsics:
+    """A pinhole camera: its (3, 3) matrix in pixels, and its distortion."""
+
     matrix: Floats
     """(3, 3) intrinsics."""
     distortion: Floats
@@ -42,6 +44,8 @@ class Intrinsics:
 
 @dataclass(frozen=True)
 class RgbdFrame:
+    """Colour (H, W, 3) as uint8, and depth (H, W) in metres along the optical axis."""
+
     stamp_ns: int
     frame_id: str
     """An optical frame: x right, y down, z ahead."""

@@ -16,12 +16,16 @@ PIXELS = Tolerance(0.01, 0.02)  # on noise, where rounding counts far more than 
 
 
 class Person2d(NamedTuple):
+    """One person's 13 keypoints in pixels, each with a score."""
+
     label: int | None
     keypoints: Floats
     """(13, 3): x and y in pixels, and confidence."""
 
 
 class KeypointDetector(Protocol):
+    """Finds people in an RGB image (H, W, 3)."""
+
     @property
     def backend(self) -> str: ...
 

@@ -5,7 +5,7 @@ from scipy.spatial.transform import Rotation
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.camera.settings import CameraSettings
-from pose_forecast_node.perception.frames.tf_buffer import StampedTransform
+from pose_forecast_node.observation import StampedTransform
 from pose_forecast_node.skeleton.geometry import OPTICAL_AXES, gravity_rotation, norm
 
 MOVED = np.cos(np.radians(2))

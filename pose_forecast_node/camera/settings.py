@@ -8,6 +8,8 @@ from pose_forecast_node.settings import BackendName, PoseModel, about
 
 
 class CameraSettings(Struct, frozen=True, kw_only=True):
+    """The camera node's ROS parameters."""
+
     serial: Annotated[str, about("Serial number of the RealSense. Empty: the only one.")] = ""
     width: Annotated[int, about("Image width in pixels.", ge=100, le=1920)] = 640
     height: Annotated[int, about("Image height in pixels.", ge=100, le=1080)] = 480

@@ -22,6 +22,8 @@ MIN_DEPTH_SHARE = 0.02
 
 @dataclass(frozen=True)
 class Detections:
+    """The people in one frame, in metres in its optical frame, with confidences (P, 13)."""
+
     observation: Observation
     confidence: Floats
     """(P, 13), 0 where unseen."""

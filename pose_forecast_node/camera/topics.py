@@ -24,6 +24,8 @@ _DEPTHS = {"16UC1": ("u2", 0.001), "mono16": ("u2", 0.001), "32FC1": ("f4", 1.0)
 
 
 class FramePairer:
+    """Matches colour with depth by their stamps."""
+
     def __init__(self) -> None:
         self._waiting: Mapping[Role, deque[Message]] = {
             r: deque(maxlen=WAITING) for r in ("color", "depth")

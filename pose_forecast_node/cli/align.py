@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from pose_forecast_node.cli.options import (
-    PERFORMANCE,
+    SEQUENCE,
     add_feature_options,
     add_input_options,
     settings_from,
@@ -12,7 +12,7 @@ from pose_forecast_node.cli.options import (
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("a", metavar="A", help=PERFORMANCE)
+    parser.add_argument("a", metavar="A", help=SEQUENCE)
     parser.add_argument("b", metavar="B", help="another")
     parser.add_argument(
         "--out",

@@ -26,8 +26,7 @@ def run(arguments: Namespace) -> int:
     pipeline = Pipeline(settings_from(arguments))
     input_report = InputReport(pipeline)
     if recorded:
-        skeleton = pipeline.forecaster.skeleton
-        for received in received_messages(path, skeleton, pipeline.settings, pipeline.transforms):
+        for received in received_messages(path, pipeline.source):
             input_report.add(received)
     else:
         from pose_forecast_node.ros.tools.listener import listen

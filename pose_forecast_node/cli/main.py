@@ -1,47 +1,18 @@
 """The `pose-forecast` command. Each subcommand imports what it needs only when it runs."""
 
 import argparse
+import importlib
 import logging
 import sys
 from collections.abc import Sequence
 
 from pose_forecast_node import __version__
 from pose_forecast_node._util.threads import use_one_thread
-from pose_forecast_node.cli import (
-    adapt,
-    align,
-    bench,
-    demo,
-    doctor,
-    evaluate,
-    expi,
-    export,
-    play,
-    pose_model,
-    replay,
-    search,
-    train,
-    train_features,
-    view,
-)
 from pose_forecast_node.errors import PoseForecastError, explaining_missing_extras
 
 COMMANDS = (
-    demo,
-    doctor,
-    view,
-    play,
-    replay,
-    evaluate,
-    adapt,
-    align,
-    search,
-    bench,
-    pose_model,
-    train,
-    train_features,
-    export,
-    expi,
+    "demo doctor view play replay evaluate adapt align search bench "
+    "pose-model train train-features export expi"
 )
 
 
@@ -49,8 +20,8 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("pose-forecast", description="Forecast people's motion.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for module in COMMANDS:
-        name = module.__name__.rpartition(".")[2].replace("_", "-")
+    for name in COMMANDS.split():
+        module = importlib.import_module(f"{__package__}.{name.replace('-', '_')}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)

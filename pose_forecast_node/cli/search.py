@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from pose_forecast_node.cli.options import (
-    PERFORMANCE,
+    SEQUENCE,
     add_feature_options,
     add_input_options,
     count,
@@ -15,7 +15,7 @@ MAX_RESULTS = 100
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("query", metavar="QUERY", help=PERFORMANCE)
+    parser.add_argument("query", metavar="QUERY", help=SEQUENCE)
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="recordings, or folders of them")
     parser.add_argument("--at", type=float, default=0.0, help="seconds into the query (default: 0)")
     parser.add_argument("--top", type=count, default=11, help="results to show (default: 11)")

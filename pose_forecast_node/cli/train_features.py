@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from pose_forecast_node.recordings.clips import load_clips
-    from pose_forecast_node.skeleton.body import BODY_13
+    from pose_forecast_node.recordings.formats.registry import ReadOptions
     from pose_forecast_node.training.config import EncoderConfig, LifterConfig, load_config
     from pose_forecast_node.training.features.run import train_features
     from pose_forecast_node.training.loop import pick_device
@@ -33,5 +33,5 @@ def run(arguments: Namespace) -> None:
         if arguments.part == "lifter"
         else load_config(name, EncoderConfig, **changes)
     )
-    clips = load_clips(arguments.inputs, BODY_13, settings_from(arguments))
+    clips = load_clips(arguments.inputs, ReadOptions(), settings_from(arguments))
     print(f"Wrote {train_features(config, clips, arguments.out, pick_device(arguments.device))}.")

@@ -22,24 +22,26 @@ class Level(enum.IntEnum):
 
 
 class Status(NamedTuple):
+    """One entry of /diagnostics."""
+
     level: Level
     message: str
     values: dict[str, str]
 
 
 class Health:
-    """Times are seconds on any steady clock."""
+    """Counts forecasts and drops, and judges them. Times are seconds on any steady clock."""
 
     def __init__(self, pipeline: Pipeline) -> None:
         self.drops = Drops()
         self._pipeline = pipeline
-        self._forecasts = 0
+        self.forecasts = 0
         self._answered: deque[tuple[float, float]] = deque(maxlen=1000)
         self._dropped: deque[float] = deque(maxlen=1000)
         self._last: Result | None = None
 
     def answered(self, now: float, latency: float, result: Result) -> None:
-        self._forecasts += 1
+        self.forecasts += 1
         self._answered.append((now, latency))
         self._last = result
 
@@ -48,21 +50,25 @@ class Health:
         self._dropped.extend([now] * count)
         return self.drops.add(reason, count)
 
+    def seeing(self, now: float) -> bool:
+        timeout = self._pipeline.settings.input_timeout
+        return bool(self._answered) and now - self._answered[-1][0] <= timeout
+
     def report(self, now: float, input_problem: str) -> Status:
-        pipeline, learner = self._pipeline, self._pipeline.learner
+        pipeline, learner = self._pipeline, self._pipeline.learning.learner
         recent = np.array([row for row in self._answered if now - row[0] < RATE_WINDOW])
         values = {
             "backend": pipeline.forecaster.backend,
             "backend_reason": pipeline.forecaster.backend_reason,
-            "forecasts": str(self._forecasts),
+            "forecasts": str(self.forecasts),
             "dropped": str(self.drops.counts.total()),
             "rate_hz": "0",
         }
-        if len(recent) > 1:
+        if len(recent) > 1 and recent[-1, 0] > recent[0, 0]:
             values["rate_hz"] = f"{(len(recent) - 1) / (recent[-1, 0] - recent[0, 0]):.1f}"
             for name, level in (("latency_p50_ms", 50), ("latency_p99_ms", 99)):
                 values[name] = f"{1000 * np.percentile(recent[:, 1], level):.2f}"
-        seeing = self._answered and now - self._answered[-1][0] <= pipeline.settings.input_timeout
+        seeing = self.seeing(now)
         if self._last is not None:
             values["people"] = str(len(self._last.person_ids)) if seeing else "unknown"
             values["frame"] = self._last.scene.frame_id
@@ -84,7 +90,7 @@ class Health:
         )
 
     def _warnings(self, share_dropped: float) -> list[str]:
-        warnings = self._pipeline.perception.notes()
+        warnings = self._pipeline.notes()
         if share_dropped > DROPS_WORTH_A_WARNING:
             warnings.append(f"Dropping input. {self.drops.latest}")
         if self._last is not None and self._last.scene.unlocalized:

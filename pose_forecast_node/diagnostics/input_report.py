@@ -14,6 +14,8 @@ MOSTLY = 0.3
 
 
 class InputReport:
+    """Runs a stream through the first two stages, and says what to change."""
+
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
         self._drops = Drops()
@@ -32,7 +34,7 @@ class InputReport:
             self._drops.add(error)
 
     def _observe(self, observation: Observation, received_ns: int) -> None:
-        scene = self._pipeline.perception.observe(observation, received_ns)
+        scene = self._pipeline.people.update(self._pipeline.source.read(observation, received_ns))
         self._stamps.append(scene.stamp_ns)
         unseen = np.isnan(scene.tracks.measured[..., 0])
         unseen = unseen[~unseen.all(1)]
@@ -49,7 +51,7 @@ class InputReport:
         return NANOSECONDS / max(float(np.median(np.diff(self._stamps))), 1)
 
     def findings(self) -> dict[str, str]:
-        forecaster, perception = self._pipeline.forecaster, self._pipeline.perception
+        forecaster, source = self._pipeline.forecaster, self._pipeline.source
         found = {
             "Input": self._origin,
             "Messages": f"{self._messages}, of which {self._drops.counts.total()} unusable",
@@ -57,7 +59,7 @@ class InputReport:
             "People": f"up to {self._most_people}",
         }
         if self.people_seen:
-            up, moved = perception.up, self._frame != self._source_frame
+            up, moved = self._pipeline.people.gravity, self._frame != self._source_frame
             direction = f"({', '.join(f'{round(v, 2) + 0:.2f}' for v in up.up)})"
             tilt = (
                 ""
@@ -67,14 +69,14 @@ class InputReport:
             found |= {
                 "Frame": f"'{self._source_frame}'" + f", moved by TF to '{self._frame}'" * moved,
                 "Up": f"{direction} in '{self._frame}'{tilt}",
-                "Units": perception.transformer.units.unit
+                "Units": source.transformer.units.unit
                 or "unknown: nobody has the size of a person",
                 "Joints missing": f"{self._unseen.mean() / self.people_seen:.1%}",
             }
         return found | {"Backend": f"{forecaster.backend} ({forecaster.backend_reason})"}
 
     def advice(self) -> list[str]:
-        advice = self._pipeline.perception.notes() + self._drops.lines()
+        advice = self._pipeline.notes() + self._drops.lines()
         if not self.people_seen:
             return [*advice, "Nobody was seen. Stand in view of the camera, and run this again."]
         if 0 < self._rate() < SLOW:
@@ -88,7 +90,7 @@ class InputReport:
             advice.append(
                 f"Often unseen, so guessed: {', '.join(hidden)}. Move the camera if they matter."
             )
-        if self._frame == self._source_frame and not self._pipeline.perception.up.level_by_name:
+        if self._frame == self._source_frame and not self._pipeline.people.gravity.level_by_name:
             advice.append(
                 f"'{self._frame}' is assumed to stand still. If it moves, publish TF to odom."
             )

@@ -17,6 +17,8 @@ from pose_forecast_node.settings import Settings
 
 
 class Evaluation:
+    """A scorecard for each model, and a summary of each recording."""
+
     def __init__(self, settings: Settings, compare: str | None, *, detailed: bool) -> None:
         self.settings = {"model": settings}
         if compare:
@@ -39,7 +41,7 @@ class Evaluation:
         else:
             from joblib import Parallel, cpu_count, delayed  # slow to import
 
-            digests = {label: forecaster.digest for label, forecaster in self._forecasters.items()}
+            digests = {label: one.model.digest for label, one in self._forecasters.items()}
             scores = Parallel(min(len(jobs), cpu_count()), return_as="generator", batch_size=1)(
                 delayed(_score_apart)(
                     self._new_card(label), path, digests[label], self.settings[label], stream

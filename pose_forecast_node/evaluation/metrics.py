@@ -45,6 +45,8 @@ class Mean:
 
 @dataclass
 class Errors:
+    """Running means of joint error, as it is and after alignment. Metres."""
+
     mpjpe: Mean = field(default_factory=Mean)
     ame: Mean = field(default_factory=Mean)
 

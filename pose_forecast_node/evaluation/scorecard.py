@@ -27,6 +27,8 @@ class ForecastBatch(NamedTuple):
 
 
 class Scorecard:
+    """Mean errors, coverage and radii at the four horizons."""
+
     def __init__(self) -> None:
         self.forecasts = 0
         self._model = Errors()

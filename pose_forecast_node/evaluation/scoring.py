@@ -16,7 +16,8 @@ from pose_forecast_node.forecast.model_info import FPS, HORIZON
 from pose_forecast_node.learning.ground_truth import GroundTruthBuffer, WithGroundTruth
 from pose_forecast_node.observation import NANOSECONDS
 from pose_forecast_node.pipeline import Pipeline, Result
-from pose_forecast_node.recordings.clips import read_clean_npz
+from pose_forecast_node.recordings.clips import read_clean_clips
+from pose_forecast_node.recordings.formats.registry import ReadOptions
 from pose_forecast_node.recordings.playback import run_recording
 from pose_forecast_node.settings import Settings
 
@@ -90,8 +91,8 @@ def score_outcomes(
 def score_recording(
     card: Scorecard, path: Path, forecaster: Forecaster, settings: Settings, *, stream: bool
 ) -> RecordingSummary:
-    """Bags are always streamed, and so are clips that need mending or levelling."""
-    if not stream and (clips := read_clean_npz(path, forecaster.skeleton)):
+    """Bags are always streamed, and so are clips that have gaps or are not level."""
+    if not stream and (clips := read_clean_clips(path, ReadOptions(forecaster.skeleton))):
         return _score_clips(card, path, forecaster, clips)
     return _score_stream(card, path, Pipeline(settings, forecaster))
 
@@ -123,7 +124,7 @@ def _score_stream(card: Scorecard, path: Path, pipeline: Pipeline) -> RecordingS
 
     score_outcomes(card, outcomes(results()), path.name)
     rate = 1 / max(float(np.median(np.diff(seconds, prepend=0))), 1e-6)
-    notes = pipeline.perception.notes() + drops.lines()
+    notes = pipeline.notes() + drops.lines()
     forecaster = pipeline.forecaster
     standing = np.tile(forecaster.skeleton.rest_pose, (forecaster.info.history, most_people, 1, 1))
     quality = frames, rate, unseen / max(joints, 1), drops.counts.total()

@@ -27,12 +27,16 @@ Part = Literal["encoder", "lifter"]
 
 
 class FeatureInfo(Struct, frozen=True, kw_only=True):
+    """What an encoder's or lifter's file says about itself."""
+
     format: int = MODEL_FORMAT
     part: Part
     notes: dict[str, Any] = {}
 
 
 class PoseEncoder:
+    """Poses (..., 13, 3) in metres, or 2D keypoints, to normalised poses and embeddings."""
+
     def __init__(self, folder: Path, backend: str) -> None:
         if not any((folder / f"{part}.onnx").exists() for part in ("encoder", "lifter")):
             raise ModelError(

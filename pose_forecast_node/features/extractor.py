@@ -7,13 +7,15 @@ import numpy as np
 from pose_forecast_node._util.arrays import Floats, Ints
 from pose_forecast_node.features.encoder import PoseEncoder
 from pose_forecast_node.features.tasks import Progress, TaskMatcher
-from pose_forecast_node.perception.people import Scene
+from pose_forecast_node.perception.tracking.scene import Scene
 from pose_forecast_node.skeleton.body import BODY_13, Skeleton
 from pose_forecast_node.skeleton.layouts import Layout
 
 
 @dataclass(frozen=True)
 class Features:
+    """Everyone's normalised pose and embedding (P, 64) at one moment."""
+
     stamp_ns: int
     frame_id: str
     person_ids: Ints
@@ -27,6 +29,8 @@ class Features:
 
 
 class FeatureExtractor:
+    """Scenes in, `Features` out."""
+
     def __init__(
         self, encoder: PoseEncoder, skeleton: Skeleton, matcher: TaskMatcher | None
     ) -> None:

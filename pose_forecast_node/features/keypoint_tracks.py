@@ -22,6 +22,8 @@ class _Person:
 
 
 class Keypoint2dTracks:
+    """Keeps each person's recent keypoints, and lifts them to a normalised 3D pose."""
+
     def __init__(self, extractor: FeatureExtractor) -> None:
         self._extractor = extractor
         self._offsets = np.arange(1 - extractor.encoder.lift_frames, 1) / FPS

@@ -17,11 +17,13 @@ from pose_forecast_node.skeleton.geometry import norm
 MAX_ALIGNED_FRAMES = 3600 * FPS
 SMOOTHING = 0.7  # frames; takes the edge off a tracker's jitter before two takes are compared
 ROUGH_FRAMES = 3000
-RESULT_SPACING = FPS  # frames between two search results from the same performance
+RESULT_SPACING = FPS  # frames between two search results from the same sequence
 
 
 @dataclass(frozen=True)
 class PoseSequence:
+    """One person's normalised poses (T, 13, 3) and embeddings (T, 64), at times in seconds."""
+
     name: str
     times: Floats
     """(frames,) seconds from the start of the recording, or of the clip."""
@@ -59,6 +61,8 @@ def align(a: PoseSequence, b: PoseSequence) -> Ints:
 
 
 class Match(NamedTuple):
+    """One search result: a pose, and where it is in which recording."""
+
     distance: float
     name: str
     time: float

@@ -21,6 +21,8 @@ MIN_GAIN = 0.1  # share by which following a task must fit better than any one p
 
 
 class Progress(NamedTuple):
+    """One person's task by its index, the share done, and the seconds left."""
+
     task: int
     """Index into the names, or -1 for none of them."""
     progress: float

@@ -28,6 +28,8 @@ MAX_SPAN = 15.0  # metres that one person can cover in a window, with room to sp
 
 @dataclass(frozen=True)
 class Forecast:
+    """What `Forecaster.predict` returns."""
+
     positions: Floats
     """(..., 25, P, J, 3) metres, in the frame of the history, 40 ms apart."""
     radii: Floats
@@ -39,11 +41,13 @@ class Forecast:
 
 
 class Forecaster:
+    """A model on a backend: 10 frames of poses in, 25 frames of poses and radii out, in metres."""
+
     def __init__(self, info: ModelInfo, runner: Runner, model: ModelFile, coverage: float) -> None:
         self.info = info
         self.skeleton = info.skeleton
         self.runner = runner
-        self.model, self.digest = model, model.digest
+        self.model = model
         self.coverage = coverage
         self._radius_scale = info.calibration.scale_for(coverage)[:, None, None]
         self.context_size: int = runner.run(_probe(info)[:1])[2].shape[-1]

@@ -35,6 +35,8 @@ class Calibration(Struct, frozen=True):
 
 
 class ModelInfo(Struct, frozen=True, kw_only=True):
+    """A model's skeleton, frames of history, and calibration of its radii."""
+
     format: int = MODEL_FORMAT
     skeleton: Skeleton
     history: int

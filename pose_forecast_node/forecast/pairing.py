@@ -7,10 +7,10 @@ from pose_forecast_node.skeleton.geometry import norm
 
 
 def pair_by_nearness(places: Floats) -> Ints:
-    """Places (scenes, P, 3) to a seating (scenes, P rounded up to even) of neighbouring pairs.
+    """Places (scenes, P, 3) to a pair index (scenes, P rounded up to even) of neighbouring pairs.
 
-    The nearest two pair first. Someone left over sits with a second copy of their nearest
-    neighbour, or of themselves if alone. The first P seats hold everyone exactly once.
+    The nearest two pair first. Someone left over is paired with a second copy of their nearest
+    neighbour, or of themselves if alone. The first P entries hold everyone exactly once.
     """
     scenes, people = places.shape[:2]
     distance = norm(places[:, :, None] - places[:, None])

@@ -12,6 +12,8 @@ RIDGE = 1.0
 
 
 class StreamingRidge:
+    """Rows (N, features) in, and weights (features, outputs) out. Old rows fade."""
+
     def __init__(self, features: int, outputs: int) -> None:
         self.gram = np.zeros((features, features))
         self.moments = np.zeros((features, outputs))

@@ -8,7 +8,7 @@ import numpy as np
 
 from pose_forecast_node._util.arrays import Floats, Ints, Mask
 from pose_forecast_node.forecast.model_info import STEP_TIMES
-from pose_forecast_node.perception.people import Scene
+from pose_forecast_node.perception.tracking.scene import Scene
 from pose_forecast_node.skeleton.geometry import resample
 
 T = TypeVar("T")
@@ -18,6 +18,8 @@ MAX_GAP = 0.25  # seconds between frames, beyond which the motion between them i
 
 @dataclass(frozen=True)
 class WithGroundTruth(Generic[T]):
+    """A forecast, and the second of motion that followed it."""
+
     item: T
     truth: Floats
     """(HORIZON, P, J, 3) as measured; NaN where unseen."""
@@ -26,6 +28,8 @@ class WithGroundTruth(Generic[T]):
 
 
 class GroundTruthBuffer(Generic[T]):
+    """Keeps a second of scenes, and pairs each forecast with them."""
+
     def __init__(self) -> None:
         self._scenes: deque[Scene] = deque()
         self._waiting: deque[tuple[Scene, T]] = deque()

@@ -42,6 +42,8 @@ class PendingSample:
 
 
 class SiteLearner:
+    """A correction and a scale for the radii, used only while they are seen to help."""
+
     def __init__(self, forecaster: Forecaster) -> None:
         self._skeleton = forecaster.skeleton
         self._coverage = forecaster.coverage

@@ -19,7 +19,7 @@ def save_learning(path: Path, learner: SiteLearner, forecaster: Forecaster) -> N
         np.savez(
             file,
             format=LEARNING_FORMAT,
-            model=forecaster.digest,
+            model=forecaster.model.digest,
             coverage=forecaster.coverage,
             gram=learner.ridge.gram,
             moments=learner.ridge.moments,
@@ -37,7 +37,7 @@ def load_learning(path: Path, forecaster: Forecaster) -> SiteLearner:
         with zipfile.ZipFile(path), np.load(path) as saved:
             if saved["format"] > LEARNING_FORMAT:
                 raise InputError(f"{path} is from a later release. Upgrade pose_forecast_node.")
-            if saved["model"] != forecaster.digest:
+            if saved["model"] != forecaster.model.digest:
                 raise InputError(f"{path} was learned with another model. {fix}")
             learner.ridge.gram[:], learner.ridge.moments[:] = saved["gram"], saved["moments"]
             learner.recent_errors[:], learner.samples = (

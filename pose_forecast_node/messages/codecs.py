@@ -9,13 +9,11 @@ from pose_forecast_node.messages.cloud import CLOUD
 from pose_forecast_node.messages.common import DecodeContext, Message
 from pose_forecast_node.messages.images import IMAGE
 from pose_forecast_node.observation import Observation
-from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
-from pose_forecast_node.settings import Settings
-from pose_forecast_node.skeleton.body import Skeleton
-from pose_forecast_node.skeleton.layouts import load_layout
 
 
 class Codec(NamedTuple):
+    """How to read one type of message that carries skeletons."""
+
     decode: Callable[[Message, DecodeContext], Observation]
     topic_hint: str
     """Part of the usual topic's name, to tell it from other topics of the same type."""
@@ -30,11 +28,6 @@ CODECS: Mapping[str, Codec] = {
     "yolo_msgs/msg/DetectionArray": Codec(yolo.decode, "3d"),
     "hri_msgs/msg/IdsList": Codec(hri.decode, "bodies"),
 }
-
-
-def decoding_context(skeleton: Skeleton, settings: Settings, transforms: TfBuffer) -> DecodeContext:
-    layout = load_layout(settings.layout, skeleton)
-    return DecodeContext(skeleton, layout, settings.min_confidence, transforms)
 
 
 def codec_for(topic: str, message_type: str) -> Codec:

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.observation import NANOSECONDS, Label
-from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.layouts import Layout
+
+if TYPE_CHECKING:
+    from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
 
 Message = Any
 
@@ -22,7 +24,7 @@ class DecodeContext:
     skeleton: Skeleton
     layout: Layout
     min_confidence: float
-    transforms: TfBuffer
+    transforms: "TfBuffer"
 
     def unseen(self, people: int) -> Floats:
         return np.full((people, len(self.skeleton), 3), np.nan)
@@ -34,6 +36,8 @@ class MessageFactory:
 
     type_of: Callable[[str], Any]
     """The class for a name such as std_msgs/msg/Header."""
+    make: Callable[..., Message]
+    """A message of that name, from fields as rclpy takes them. The others are left at zero."""
     octets: Callable[[bytes], Any]
     """The form in which it wants a uint8[] field."""
 
@@ -41,6 +45,9 @@ class MessageFactory:
         sec, nanosec = divmod(stamp_ns, NANOSECONDS)
         stamp = self.type_of("builtin_interfaces/msg/Time")(sec=sec, nanosec=nanosec)
         return self.type_of("std_msgs/msg/Header")(stamp=stamp, frame_id=frame_id)
+
+    def point(self, x: float, y: float, z: float) -> Message:
+        return self.type_of("geometry_msgs/msg/Point")(x=x, y=y, z=z)
 
 
 def stamp_of(header: Message) -> int:

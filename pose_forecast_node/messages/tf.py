@@ -1,22 +1,24 @@
 """tf2_msgs/TFMessage."""
 
+from collections.abc import Iterator
+
 from pose_forecast_node.messages.common import Message, MessageFactory, frame_name, stamp_of
-from pose_forecast_node.perception.frames.tf_buffer import StampedTransform, TfBuffer
+from pose_forecast_node.observation import StampedTransform
 
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
 
 
-def add_transforms(tree: TfBuffer, message: Message, *, static: bool) -> None:
+def decode(message: Message) -> Iterator[StampedTransform]:
     for item in message.transforms:
         at, turn = item.transform.translation, item.transform.rotation
         pose = (at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w)
         parent, child = frame_name(item.header.frame_id), frame_name(item.child_frame_id)
-        tree.add(StampedTransform(parent, child, stamp_of(item.header), pose), static=static)
+        yield StampedTransform(parent, child, stamp_of(item.header), pose)
 
 
 def encode(factory: MessageFactory, links: list[StampedTransform], stamp_ns: int) -> Message:
     def geometry(kind: str, **fields: object) -> Message:
-        return factory.type_of(f"geometry_msgs/msg/{kind}")(**fields)
+        return factory.make(f"geometry_msgs/msg/{kind}", **fields)
 
     def transform(link: StampedTransform) -> Message:
         at = geometry("Vector3", **dict(zip("xyz", link.pose[:3], strict=True)))

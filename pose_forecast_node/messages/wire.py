@@ -5,35 +5,19 @@ from contextlib import suppress
 from typing import Any
 
 from rosbags.interfaces import Nodetype
+from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 
-from pose_forecast_node.messages import plain_markers
 from pose_forecast_node.messages.common import Message
-from pose_forecast_node.messages.kinect import MARKER_ARRAY
 
-# rclpy pads for each empty array of 8-byte numbers. rosbags' own `deserialize_cdr` allows only 3.
-MAX_PADDING = 15
+# ROS pads for each empty array of 8-byte numbers, beyond the 3 bytes that rosbags allows.
+PADDINGS = (0, 4, 8, 12)
 Reader = Callable[[bytes], Message]
 Definitions = dict[str, Any]
 """By type name, as rosbags parses them: constants, then fields."""
 
 
 def reader_from(definitions: Definitions, message_type: str, *, ros1: bool = False) -> Reader:
-    read = _compile(definitions, message_type, ros1)
-    if message_type != MARKER_ARRAY or ros1 or not plain_markers.fits(definitions):
-        return read
-    read_briefly = _compile(definitions | plain_markers.definitions(), message_type, ros1)
-
-    def read_markers(data: bytes) -> Message:
-        with suppress(Exception):  # after a marker that is not plain, anything can be read
-            if plain_markers.all_plain(array := read_briefly(data)):
-                return array
-        return read(data)
-
-    return read_markers
-
-
-def _compile(definitions: Definitions, message_type: str, ros1: bool) -> Reader:
     """A fixed array of messages that only wrap an array of numbers is read as one flat array.
 
     The bytes are the same, and a ZED body is read in a tenth of the time.
@@ -57,14 +41,11 @@ def _compile(definitions: Definitions, message_type: str, ros1: bool) -> Reader:
     store.register(needed)
     if ros1:
         return lambda data: store.deserialize_ros1(data, message_type)
-    compiled = store.get_msgdef(message_type)
-    by_byte_order = {b"\0\0": compiled.deserialize_cdr_be, b"\0\1": compiled.deserialize_cdr_le}
 
     def read(data: bytes) -> Message:
-        body = memoryview(data)[4:]
-        message, end = by_byte_order[bytes(data[:2])](body, 0, compiled.cls, store)
-        if not 0 <= len(body) - end <= MAX_PADDING:
-            raise ValueError(f"its length does not fit the definition of {message_type}")
-        return message
+        for padding in PADDINGS:
+            with suppress(SerdeError):
+                return store.deserialize_cdr(memoryview(data)[: len(data) - padding], message_type)
+        raise ValueError(f"it does not fit the definition of {message_type}")
 
     return read

@@ -6,7 +6,7 @@ import numpy as np
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.forecast.model_info import FPS
-from pose_forecast_node.pipeline import Result
+from pose_forecast_node.forecast.result import Result
 from pose_forecast_node.skeleton.body import TORSO, Skeleton
 from pose_forecast_node.skeleton.geometry import norm
 
@@ -16,6 +16,8 @@ EXTREMITY = 0.18  # a hand, a foot or the skull reaches this far past the last j
 
 @dataclass(frozen=True)
 class Volume:
+    """P people as tapered capsules along their skeletons, at S moments. Metres."""
+
     times: Floats
     """(S,) seconds from the stamp, starting at 0."""
     positions: Floats

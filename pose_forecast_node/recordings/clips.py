@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,26 +11,22 @@ from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import RecordingError
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.forecast.pairing import pair_by_nearness
-from pose_forecast_node.perception.people import Perception, Scene
-from pose_forecast_node.recordings.formats.bvh import read_bvh
-from pose_forecast_node.recordings.formats.npz import read_npz
-from pose_forecast_node.recordings.playback import answered
-from pose_forecast_node.recordings.stream import received_messages
+from pose_forecast_node.perception.tracking.scene import Scene
+from pose_forecast_node.recordings.formats.registry import ReadOptions, is_recording, read_clips
+from pose_forecast_node.recordings.playback import tracked_scenes
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.geometry import norm, resample
 
 log = logging.getLogger(__name__)
 
-_SUFFIXES = (".npz", ".bvh", ".mcap", ".db3", ".bag")
 MAX_PIECE = 100  # seconds; people in a group are paired afresh at least this often
 
 
-def read_clean_npz(path: Path, skeleton: Skeleton) -> dict[str, Floats] | None:
-    """The clips, if this is an .npz of whole bodies in metres with z up. Otherwise None."""
-    if path.suffix.lower() != ".npz":
-        return None
-    clips = {name: clip for name, clip in read_npz(path, skeleton) if clip.size}
+def read_clean_clips(path: Path, options: ReadOptions) -> dict[str, Floats] | None:
+    """The clips, if this file has clips of whole bodies in metres with z up. Otherwise None."""
+    skeleton = options.skeleton
+    clips = {name: clip for name, clip in read_clips(path, options) or () if clip.size}
     if not clips:
         return None
     # Judged over the whole file: in any one clip someone may lie down.
@@ -54,7 +50,7 @@ def find_recordings(paths: Iterable[Path], *, keep_tests: bool = False) -> Itera
         if not path.is_dir() or any(path.glob("metadata.yaml")) or _parts_of_a_bag(path):
             yield path
             continue
-        inside = [p for p in sorted(path.iterdir()) if p.is_dir() or p.suffix.lower() in _SUFFIXES]
+        inside = [p for p in sorted(path.iterdir()) if p.is_dir() or is_recording(p)]
         for item in inside:
             if keep_tests or not item.name.lower().startswith("test_"):
                 yield from find_recordings([item], keep_tests=keep_tests)
@@ -67,46 +63,35 @@ def _parts_of_a_bag(folder: Path) -> bool:
 
 
 def load_clips(
-    paths: Iterable[Path],
-    skeleton: Skeleton,
-    settings: Settings,
-    *,
-    bvh_fps: float | None = None,
-    bvh_joints: Mapping[str, str] | None = None,
+    paths: Iterable[Path], options: ReadOptions, settings: Settings
 ) -> dict[str, Floats]:
     """Clips (frames, 1 or 2, J, 3), level, at 25 fps, named `<number of the file>/<clip>`."""
     clips: dict[str, Floats] = {}
     for number, path in enumerate(find_recordings(paths)):
-        if path.suffix.lower() == ".bvh":
-            found = dict(read_bvh(path, skeleton, bvh_fps, bvh_joints))
-        else:
-            found = _read(path, skeleton, settings)
-        for name, clip in found.items():
-            for index, group in enumerate(_in_pairs(clip, skeleton)):
+        for name, clip in _read(path, options, settings).items():
+            for index, group in enumerate(_in_pairs(clip, options.skeleton)):
                 clips[f"{number}/{name}" + (f".{index}" if index else "")] = group.astype("f4")
     if not clips:
         raise RecordingError("There is no motion in that. Give .npz or .bvh files, or bags.")
     return clips
 
 
-def _read(path: Path, skeleton: Skeleton, settings: Settings) -> dict[str, Floats]:
-    if clips := read_clean_npz(path, skeleton):
+def _read(path: Path, options: ReadOptions, settings: Settings) -> dict[str, Floats]:
+    if clips := read_clean_clips(path, options):
         return clips
-    perception = Perception(skeleton, 10, FPS, settings)
-    stream = received_messages(path, skeleton, settings, perception.transformer.transforms)
-    scenes = (scene for _, scene in answered(stream, perception.observe, path))
+    scenes = (scene for _, scene in tracked_scenes(path, options.skeleton, settings))
     return {f"{path.stem}-{index}": clip for index, clip in enumerate(_tracked_clips(scenes))}
 
 
 def _tracked_clips(scenes: Iterable[Scene]) -> Iterator[Floats]:
-    """Stretches in which the same people are followed without a break."""
+    """Segments in which the same people are followed without a break."""
 
-    def cast(scene: Scene) -> object:
+    def members(scene: Scene) -> object:
         ids, since = scene.tracks.ids, (scene.seconds - scene.tracks.ages).round(4)
         people = np.column_stack([ids, since])[scene.tracks.in_view]
         return scene.segment, scene.seconds // MAX_PIECE, people.tolist()
 
-    for _, group in itertools.groupby(scenes, cast):
+    for _, group in itertools.groupby(scenes, members):
         segment = list(group)
         times = np.array([scene.seconds for scene in segment])
         poses = np.array([scene.tracks.window[-1, scene.tracks.in_view] for scene in segment])

@@ -9,9 +9,11 @@ from typing import TypeVar
 
 from pose_forecast_node._util.drops import Drops
 from pose_forecast_node.errors import InputError, RecordingError
+from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.observation import Observation, ReceivedMessage
-from pose_forecast_node.perception.frames.transformer import FrameTransformer
-from pose_forecast_node.perception.people import Scene
+from pose_forecast_node.perception.sources.source import Source
+from pose_forecast_node.perception.tracking.people import People
+from pose_forecast_node.perception.tracking.scene import Scene
 from pose_forecast_node.pipeline import Pipeline, Result
 from pose_forecast_node.recordings.stream import received_messages
 from pose_forecast_node.settings import Settings
@@ -35,11 +37,21 @@ def run_recording(
 ) -> Iterator[tuple[int, Result]]:
     """Each forecast that the node would have published, with the time its input arrived."""
     drops = drops or Drops()
-    stream = received_messages(
-        path, pipeline.forecaster.skeleton, pipeline.settings, pipeline.transforms
-    )
-    results = _forecasts(_accepted(stream, pipeline.perception.observe, drops), pipeline, drops)
-    return _reported(results, path, drops, pipeline.perception.notes)
+    observe = _observer(pipeline.source, pipeline.people)
+    scenes = _accepted(received_messages(path, pipeline.source), observe, drops)
+    return _reported(_forecasts(scenes, pipeline, drops), path, drops, pipeline.notes)
+
+
+def tracked_scenes(
+    path: Path, skeleton: Skeleton, settings: Settings
+) -> Iterator[tuple[int, Scene]]:
+    """The people in a recording, with no model."""
+    source, people = Source(skeleton, settings), People(skeleton, 10, FPS, settings)
+    return answered(received_messages(path, source), _observer(source, people), path)
+
+
+def _observer(source: Source, people: People) -> Callable[[Observation, int], Scene]:
+    return lambda observation, received_ns: people.update(source.read(observation, received_ns))
 
 
 def _accepted(
@@ -58,14 +70,14 @@ def _forecasts(
     """The network runs a batch ahead, on another core."""
     with ThreadPoolExecutor(1) as network:
         started = (
-            (batch, network.submit(pipeline.predict_together, [scene for _, scene in batch]))
+            (batch, network.submit(pipeline.predictor.run_together, [scene for _, scene in batch]))
             for batch in _batches(scenes)
         )
         for batch, bases in _one_ahead(started):
             results = []
             for (received_ns, scene), base in zip(batch, bases.result(), strict=True):
                 try:
-                    results.append((received_ns, pipeline.forecast(scene, base)))
+                    results.append((received_ns, pipeline.predictor.predict(scene, base)))
                 except InputError as error:
                     drops.add(error)
             yield from results
@@ -101,13 +113,11 @@ def _reported(
 def placed_observations(
     path: Path, skeleton: Skeleton, settings: Settings
 ) -> Iterator[tuple[int, Observation]]:
-    """The recording in metres in its fixed frame, so that it needs no TF. Nothing is mended."""
-    transformer = FrameTransformer(skeleton, settings.fixed_frame)
+    """The recording in metres in its fixed frame, so that it needs no TF. Nothing is filtered."""
+    source = Source(skeleton, settings)
 
     def place(observation: Observation, received_ns: int) -> Observation:
-        frame, poses = transformer.place(observation, observation.stamp_ns or received_ns)
+        frame, poses = source.transformer.place(observation, observation.stamp_ns or received_ns)
         return Observation(observation.stamp_ns, frame, poses, observation.labels)
 
-    return answered(
-        received_messages(path, skeleton, settings, transformer.transforms), place, path
-    )
+    return answered(received_messages(path, source), place, path)

@@ -13,10 +13,9 @@ from pose_forecast_node.features.sequence import PoseSequence
 from pose_forecast_node.features.tasks import TaskMatcher
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.observation import NANOSECONDS
-from pose_forecast_node.perception.people import Perception
 from pose_forecast_node.recordings.clips import find_recordings
-from pose_forecast_node.recordings.playback import answered
-from pose_forecast_node.recordings.stream import CLIP_READERS, received_messages
+from pose_forecast_node.recordings.formats.registry import ReadOptions, read_clips
+from pose_forecast_node.recordings.playback import tracked_scenes
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.body import BODY_13, Skeleton
 from pose_forecast_node.skeleton.geometry import resample
@@ -80,16 +79,14 @@ def _parse(spec: str) -> tuple[Path, str | None, int | None]:
 
 
 def _motions(path: Path, settings: Settings) -> Iterator[Motion]:
-    if reader := CLIP_READERS.get(path.suffix.lower()):
-        for name, clip in reader(path, BODY_13):
+    if (clips := read_clips(path, ReadOptions())) is not None:
+        for name, clip in clips:
             for person in range(clip.shape[1]):
                 yield name, person, np.arange(len(clip)) / FPS, clip[:, person]
         return
-    perception = Perception(BODY_13, 10, FPS, settings)
-    stream = received_messages(path, BODY_13, settings, perception.transformer.transforms)
     seen: dict[int, list[tuple[float, Floats]]] = {}
     start = None
-    for received_ns, scene in answered(stream, perception.observe, path):
+    for received_ns, scene in tracked_scenes(path, BODY_13, settings):
         start = received_ns if start is None else start
         tracks = scene.tracks
         for person, pose, in_view in zip(

@@ -1,4 +1,4 @@
-"""Any recording as a stream of arrivals."""
+"""Any recording as a stream of messages."""
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -7,31 +7,26 @@ import numpy as np
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.forecast.model_info import FPS
-from pose_forecast_node.messages.codecs import decoding_context
 from pose_forecast_node.observation import NANOSECONDS, Observation, ReceivedMessage
-from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
-from pose_forecast_node.recordings.formats.bvh import read_bvh
-from pose_forecast_node.recordings.formats.npz import read_npz
-from pose_forecast_node.settings import Settings
-from pose_forecast_node.skeleton.body import Skeleton
+from pose_forecast_node.perception.sources.source import Source
+from pose_forecast_node.recordings.formats.registry import ReadOptions, read_clips
 
 CLIP_FRAME = "world"
 CLIP_GAP_NS = NANOSECONDS  # long enough that no track runs on from one clip into the next
-CLIP_READERS: dict[str, Callable[[Path, Skeleton], Iterable[tuple[str, Floats]]]] = {
-    ".npz": read_npz,
-    ".bvh": read_bvh,
-}
 
 
 def received_messages(
-    path: Path, skeleton: Skeleton, settings: Settings, transforms: TfBuffer
+    path: Path, source: Source, advance: Callable[[int], None] = lambda _: None
 ) -> Iterator[ReceivedMessage]:
-    if reader := CLIP_READERS.get(path.suffix.lower()):
-        frames = clip_observations(clip for _, clip in reader(path, skeleton))
-        return (ReceivedMessage(frame.stamp_ns, frame, f"clips at {FPS} fps") for frame in frames)
-    from pose_forecast_node.recordings.bag.reader import read_bag  # slow to import
+    """`advance` is told the time of each message, TF included, before it takes effect."""
+    if (clips := read_clips(path, ReadOptions(source.skeleton))) is None:
+        from pose_forecast_node.recordings.bag.reader import read_bag  # slow to import
 
-    return read_bag(path, decoding_context(skeleton, settings, transforms), settings)
+        yield from read_bag(path, source, advance)
+        return
+    for frame in clip_observations(clip for _, clip in clips):
+        advance(frame.stamp_ns)
+        yield ReceivedMessage(frame.stamp_ns, frame, f"clips at {FPS} fps")
 
 
 def clip_observations(clips: Iterable[Floats]) -> Iterator[Observation]:

@@ -5,7 +5,7 @@ import numpy as np
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.occupancy.volume import Volume
 from pose_forecast_node.perception.frames.gravity import ROBOT_FRAMES
-from pose_forecast_node.perception.people import Scene
+from pose_forecast_node.perception.tracking.scene import Scene
 
 SPACING = 0.1  # metres
 HEIGHT = 0.3  # above the floor: the collision monitor's sample keeps 0.1 to 0.5
@@ -31,8 +31,7 @@ def swept_floor(volume: Volume, scene: Scene) -> Floats:
         points.append(
             np.column_stack([SPACING * x[rows], SPACING * y[columns], 0 * rows + floor + HEIGHT])
         )
-    level: Floats = np.concatenate(points)
-    return level if scene.gravity_rotation is None else level @ scene.gravity_rotation.T
+    return scene.from_gravity_frame(np.concatenate(points))
 
 
 def clearing_ring() -> Floats:

@@ -6,18 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.observation import NANOSECONDS
-from pose_forecast_node.occupancy.volume import Volume
+from pose_forecast_node.occupancy.occupancy import OccupiedSpace
 from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
-from pose_forecast_node.pipeline import Result
 from pose_forecast_node.settings import Settings
-from pose_forecast_node.skeleton.body import Skeleton
 
 MAX_SPHERES = 128
-CLOCK_SLACK = 0.05  # seconds by which a stamp may be ahead of our clock
 
 
 class Separation(NamedTuple):
+    """The values of the three separation topics."""
+
     distance: float
     """The least over the horizon, in metres, surface to surface. Infinite if nobody is there."""
     time_to_breach: float
@@ -45,35 +43,28 @@ def parse_robot(text: str) -> dict[str, float]:
 
 
 class SeparationMonitor:
-    def __init__(self, settings: Settings, skeleton: Skeleton, transforms: TfBuffer) -> None:
-        self._settings, self._skeleton, self._transforms = settings, skeleton, transforms
+    """Measures from the robot, as spheres on TF frames, to the space that people may take up."""
+
+    def __init__(self, settings: Settings, transforms: TfBuffer) -> None:
+        self._settings, self._transforms = settings, transforms
         self._robot = parse_robot(settings.robot)
         if not self._robot or settings.stopping_time >= settings.horizon:
             raise InputError(
                 "Bad parameters: robot needs a frame, and stopping_time must be under horizon."
             )
 
-    def assess(self, result: Result, now_ns: int) -> Separation:
-        """Raises InputError if the answer is not known. The robot must then stand still."""
-        settings, scene = self._settings, result.scene
-        age = (now_ns - scene.stamp_ns) / NANOSECONDS
-        if not -CLOCK_SLACK <= age <= settings.input_timeout:
-            raise InputError(
-                "The skeletons' stamps are not recent. Check the clocks, and use_sim_time."
-            )
-        if scene.unlocalized:
-            raise InputError("Someone is in view who cannot be placed.")
-        lookup = self._transforms.lookup
+    def assess(self, space: OccupiedSpace, now_ns: int) -> Separation:
+        """Raises InputError if TF does not say where the robot is. It must then stand still."""
+        settings, (result, volume, age), lookup = self._settings, space, self._transforms.lookup
         centres = [
-            lookup(scene.frame_id, frame, now_ns, strict=True)[:3, 3] for frame in self._robot
+            lookup(result.scene.frame_id, frame, now_ns, strict=True)[:3, 3]
+            for frame in self._robot
         ]
-        # The horizon counts from now, and the forecast from its stamp.
-        volume = Volume.of(result, self._skeleton, min(settings.horizon + max(age, 0), 1))
         gaps = volume.clearance(np.array(centres), np.array(list(self._robot.values()))).min(1)
         breaches = np.flatnonzero(gaps < settings.protective_distance)
         if not len(breaches):
             return Separation(float(gaps.min()), math.inf, 1.0)
         # It happens after the last step that is clear.
-        time = max(float(volume.times[max(breaches[0] - 1, 0)]) - max(age, 0), 0.0)
+        time = max(float(volume.times[max(breaches[0] - 1, 0)]) - age, 0.0)
         scale = (time - settings.stopping_time) / (settings.horizon - settings.stopping_time)
         return Separation(float(gaps.min()), time, min(max(scale, 0.0), 1.0))

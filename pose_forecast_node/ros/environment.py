@@ -38,7 +38,11 @@ def message_class(name: str) -> Any:
         ) from error
 
 
-ROS_FACTORY = MessageFactory(message_class, lambda data: array.array("B", data))
+ROS_FACTORY = MessageFactory(
+    message_class,
+    lambda kind, /, **fields: message_class(kind)(**fields),
+    lambda data: array.array("B", data),
+)
 
 
 def stay_on_loopback() -> None:

@@ -8,9 +8,9 @@ from rclpy.node import Node
 
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages.cloud import CLOUD
-from pose_forecast_node.messages.codecs import CODECS, codec_for, likely_topics
-from pose_forecast_node.messages.common import DecodeContext
+from pose_forecast_node.messages.codecs import CODECS, likely_topics
 from pose_forecast_node.observation import Observation, ReceivedMessage
+from pose_forecast_node.perception.sources.source import Source
 from pose_forecast_node.ros.environment import message_class, wall_timer
 from pose_forecast_node.ros.subscriptions import QUEUED, check_topic_name, subscribe_tf
 from pose_forecast_node.ros.wire import reader_for
@@ -20,15 +20,17 @@ DISCOVERY_PERIOD = 0.1
 
 
 class Inputs:
+    """Finds the topic's type, and delivers its newest message, decoded."""
+
     def __init__(
         self,
         node: Node,
         topic: str,
-        context: DecodeContext,
+        source: Source,
         deliver: Callable[[ReceivedMessage], None],
     ) -> None:
         check_topic_name("input_topic", topic)
-        self._node, self._context, self._deliver = node, context, deliver
+        self._node, self._source, self._deliver = node, source, deliver
         self._topic = topic
         self.name: str = node.resolve_topic_name(topic)
         self.type = ""
@@ -37,10 +39,9 @@ class Inputs:
         """When the latest message came, on the monotonic clock."""
         self.skipped = 0
         """How many messages the latest one overtook."""
-        self._data = b""
         self._decode: Callable[[bytes], Observation]
         self._subscription: Any = None
-        self._tf = subscribe_tf(node, context.transforms)
+        self._tf = subscribe_tf(node, source.transforms)
         if topic == DEFAULT_TOPIC:  # ready for its first message, without a look round
             self._subscribe(CLOUD)
         self._timer = wall_timer(node, DISCOVERY_PERIOD, self._discover)
@@ -84,8 +85,8 @@ class Inputs:
             self._problem = str(error)
 
     def _subscribe(self, message_type: str) -> None:
-        source, read = codec_for(self.name, message_type), reader_for(message_type)
-        self._decode = lambda data: source.decode(read(data), self._context)
+        decode, read = self._source.decoder(self.name, message_type), reader_for(message_type)
+        self._decode = lambda data: decode(read(data))
         # Raw, so that size is checked before anything is built, and bad bytes fail in our hands.
         self._subscription = self._node.create_subscription(
             message_class(message_type), self._topic, self._on_message, QUEUED, raw=True
@@ -100,15 +101,14 @@ class Inputs:
                 newer := subscription.handle.take_message(subscription.msg_type, True)
             ):
                 data, self.skipped = newer[0], self.skipped + 1
-        self.arrived_at, self._data = time.monotonic(), data
-        self._deliver(self.latest())
+        self.arrived_at = time.monotonic()
+        self._deliver(self._decoded(data))
 
-    def latest(self) -> ReceivedMessage:
-        """The latest message, decoded anew."""
+    def _decoded(self, data: bytes) -> ReceivedMessage:
         received_ns = self._node.get_clock().now().nanoseconds
         content: Observation | InputError
         try:
-            content = self._decode(self._data)
+            content = self._decode(data)
         except InputError as error:
             content = error
         except Exception as error:  # no message may stop the node

@@ -11,14 +11,16 @@ SAVE_PERIOD = 300.0  # seconds; robots are often switched off rather than shut d
 
 
 class LearningServices:
+    """`~/save_learning` and `~/reset_learning`, and a save every five minutes."""
+
     def __init__(self, node: Node, pipeline: Pipeline) -> None:
         self._node, self._pipeline = node, pipeline
-        self._path = pipeline.learning_path
-        if pipeline.learner.samples:
+        self._path = pipeline.learning.path
+        if pipeline.learning.learner.samples:
             node.get_logger().info(
-                f"Restored {pipeline.learner.samples} samples from {self._path}."
+                f"Restored {pipeline.learning.learner.samples} samples from {self._path}."
             )
-        self._saved_samples = pipeline.learner.samples
+        self._saved_samples = pipeline.learning.learner.samples
         self._services = [
             node.create_service(Trigger, "~/save_learning", self._on_save),
             node.create_service(Trigger, "~/reset_learning", self._on_reset),
@@ -32,7 +34,10 @@ class LearningServices:
             self._node.destroy_service(service)
 
     def _save_if_new(self) -> None:
-        if self._path is not None and self._pipeline.learner.samples != self._saved_samples:
+        if (
+            self._path is not None
+            and self._pipeline.learning.learner.samples != self._saved_samples
+        ):
             saved, message = self._save()
             if not saved:
                 self._node.get_logger().error(message)
@@ -41,13 +46,13 @@ class LearningServices:
         if self._path is None:
             return False, "There is nowhere to save to. Set learning_file, and leave learn on."
         try:
-            save_learning(self._path, self._pipeline.learner, self._pipeline.forecaster)
+            save_learning(self._path, self._pipeline.learning.learner, self._pipeline.forecaster)
         except OSError as error:
             return (
                 False,
                 f"Cannot save to {self._path}: {error.strerror}. Any earlier file is intact.",
             )
-        self._saved_samples = self._pipeline.learner.samples
+        self._saved_samples = self._pipeline.learning.learner.samples
         return True, f"Saved {self._saved_samples} samples to {self._path}."
 
     def _on_save(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
@@ -55,7 +60,7 @@ class LearningServices:
         return response
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._pipeline.reset_learning()
+        self._pipeline.learning.reset()
         self._save_if_new()
         response.success, response.message = True, "Forgot what was learned."
         return response

@@ -18,7 +18,9 @@ class _ToRosLog(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         # rclpy ties one severity to each calling line.
-        if record.levelno >= logging.WARNING:
+        if record.levelno >= logging.ERROR:
+            self._logger.error(record.getMessage())
+        elif record.levelno >= logging.WARNING:
             self._logger.warning(record.getMessage())
         else:
             self._logger.info(record.getMessage())

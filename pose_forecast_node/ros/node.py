@@ -7,11 +7,12 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 
 from pose_forecast_node.diagnostics.health import Level, Status
 from pose_forecast_node.errors import PoseForecastError
+from pose_forecast_node.outputs.diagnostics import Diagnostics
 from pose_forecast_node.pipeline import Pipeline
-from pose_forecast_node.ros.diagnostics import Diagnostics
 from pose_forecast_node.ros.forecasting import Forecasting
 from pose_forecast_node.ros.learning import LearningServices
 from pose_forecast_node.ros.parameters import declare_settings, settings_of
+from pose_forecast_node.ros.transport import NodeTransport
 from pose_forecast_node.settings import Settings
 
 IN_USE = "Parameters are read on configure. Deactivate and clean up the node first."
@@ -19,6 +20,8 @@ SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FA
 
 
 class PoseForecastNode(LifecycleNode):
+    """Builds the pipeline and its topics on configure, and forecasts while active."""
+
     def __init__(self, **options: Any) -> None:
         super().__init__("pose_forecast", **options)
         self.failure = ""
@@ -26,7 +29,7 @@ class PoseForecastNode(LifecycleNode):
         self._forecasting: Forecasting | None = None
         self._configured = ExitStack()
         declare_settings(self, Settings(), lambda: IN_USE if self._forecasting else "")
-        Diagnostics(self, "forecast", self._report)
+        Diagnostics(NodeTransport(self), "forecast", self._status)
 
     def start(self) -> bool:
         """Configures and activates, unless a lifecycle manager is to. False if that failed."""
@@ -35,7 +38,7 @@ class PoseForecastNode(LifecycleNode):
         return bool(self.trigger_configure() == SUCCESS and self.trigger_activate() == SUCCESS)
 
     def work(self, executor: Any) -> None:
-        executor.spin_once(min(self._forecasting.warm_up(), 0.1) if self._forecasting else 0.1)
+        executor.spin_once(0.1)
 
     def close(self) -> None:
         self._forecasting = None
@@ -73,9 +76,9 @@ class PoseForecastNode(LifecycleNode):
         self._forecasting.set_active(active)
         return SUCCESS
 
-    def _report(self) -> Status:
-        if self._forecasting and (report := self._forecasting.report()):
-            return report
+    def _status(self) -> Status:
+        if self._forecasting and (status := self._forecasting.status()):
+            return status
         if self.failure:
             return Status(Level.ERROR, self.failure, {})
         return Status(Level.WARN, "Not active, so publishing nothing.", {})

@@ -11,7 +11,7 @@ from rclpy.validate_topic_name import validate_topic_name
 
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages.common import Message
-from pose_forecast_node.messages.tf import TF_MESSAGE, add_transforms
+from pose_forecast_node.messages.tf import TF_MESSAGE
 from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
 from pose_forecast_node.ros.environment import message_class
 from pose_forecast_node.ros.wire import reader_for
@@ -53,9 +53,7 @@ def subscribe_tf(node: Node, tree: TfBuffer) -> list[Any]:
     topics = (("/tf", QUEUED, False), ("/tf_static", STATIC_TF, True))
     try:
         return [
-            subscribe_safely(
-                node, TF_MESSAGE, name, partial(add_transforms, tree, static=static), qos
-            )
+            subscribe_safely(node, TF_MESSAGE, name, partial(tree.add_message, static=static), qos)
             for name, qos, static in topics
         ]
     except InputError:

@@ -58,14 +58,10 @@ def wants_user_memory(trt: Any) -> bool:
     return hasattr(trt.BuilderFlag, "REQUIRE_USER_ALLOCATION")
 
 
-def build_engine(
-    trt: Any, model: ModelFile, shape: tuple[int, ...], *, half: bool = False
-) -> bytes:
-    """An engine for exactly this input shape. With `half`, the graph's FP16 layers stay FP16."""
+def build_engine(trt: Any, model: ModelFile, shape: tuple[int, ...]) -> bytes:
+    """An engine for exactly this input shape."""
     builder, kinds = trt.Builder(logger_of(trt)), trt.NetworkDefinitionCreationFlag
-    # 8.5 needs the first and lacks the second. 11 has only the second, and always obeys it.
-    wanted = ["EXPLICIT_BATCH", *["STRONGLY_TYPED"] * half]
-    flags = sum(1 << int(getattr(kinds, name)) for name in wanted if hasattr(kinds, name))
+    flags = 1 << int(kinds.EXPLICIT_BATCH) if hasattr(kinds, "EXPLICIT_BATCH") else 0  # for 8.5
     network = builder.create_network(flags)
     parser = trt.OnnxParser(network, logger_of(trt))
     if not parser.parse(model.graph):
@@ -76,8 +72,6 @@ def build_engine(
     config.clear_flag(trt.BuilderFlag.TF32)
     if wants_user_memory(trt):
         config.set_flag(trt.BuilderFlag.REQUIRE_USER_ALLOCATION)
-    if half and not hasattr(kinds, "STRONGLY_TYPED"):
-        config.set_flag(trt.BuilderFlag.FP16)
     profile = builder.create_optimization_profile()
     profile.set_shape(network.get_input(0).name, shape, shape, shape)
     config.add_optimization_profile(profile)

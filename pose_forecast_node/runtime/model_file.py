@@ -22,6 +22,8 @@ _SEAL = re.compile(rb"pose-forecast-sha256:([0-9a-f]{64})")
 
 @dataclass(frozen=True)
 class ModelFile:
+    """An ONNX graph's bytes, and their SHA-256."""
+
     path: Path
     graph: bytes
     digest: str

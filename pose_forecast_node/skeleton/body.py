@@ -13,6 +13,8 @@ TORSO = ("left_shoulder", "right_shoulder", "left_hip", "right_hip")
 
 @dataclass(frozen=True)
 class Skeleton:
+    """The names of J joints, their limbs, and a rest pose in metres."""
+
     joints: tuple[str, ...]
     limbs: tuple[tuple[str, str], ...]
     """The rigid limbs as (parent, child), listed from the torso outwards."""

@@ -15,6 +15,7 @@ from pose_forecast_node.evaluation.scoring import score_windows
 from pose_forecast_node.forecast.forecaster import Forecaster
 from pose_forecast_node.forecast.model_info import HORIZON, SHIPPED_MODEL
 from pose_forecast_node.recordings.clips import load_clips
+from pose_forecast_node.recordings.formats.registry import ReadOptions
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.training.calibrate import calibrate
 from pose_forecast_node.training.config import AS_RECORDED, Mix, Schedule
@@ -45,6 +46,8 @@ SCHEDULE = Schedule(steps=1000, batch=48, rate=1e-3, muon_rate=0, weight_decay=0
 
 
 class AdaptationScores(NamedTuple):
+    """Scorecard summaries on the held-out part."""
+
     before: dict[str, Any]
     after: dict[str, Any]
 
@@ -58,12 +61,14 @@ class AdaptationScores(NamedTuple):
 
 
 class Adaptation:
+    """One fine-tuning run, judged on takes that it holds out."""
+
     def __init__(self, paths: list[Path], settings: Settings, seed: int) -> None:
         model = Path(settings.model).expanduser() if settings.model else SHIPPED_MODEL
         self._base, self._seed = Forecaster.load(model, backend="cpu"), seed
         info = self._base.info
         self._network = read_network(model, info)
-        clips = load_clips(paths, info.skeleton, settings)
+        clips = load_clips(paths, ReadOptions(info.skeleton), settings)
         self._train, self._held = split_clips(clips, info.history + HORIZON, SITE_HELD_OUT, seed)
         self._rehearsal = Rehearsal(self._network, self._train, info, seed)
         # People at a site do use one hand more than the other.
@@ -89,7 +94,10 @@ class Adaptation:
             self._base.info,
             network=to_builtins(self._network.shape),
             calibration=calibrate(self._network, conditions, shrink=False),
-            notes={"adapted_from": self._base.digest, "site_frames": sum(map(len, self._train))},
+            notes={
+                "adapted_from": self._base.model.digest,
+                "site_frames": sum(map(len, self._train)),
+            },
         )
         with tempfile.TemporaryDirectory() as folder:
             candidate = Path(folder, "candidate.onnx")

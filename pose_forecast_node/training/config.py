@@ -27,6 +27,8 @@ class _Shape(_Section, frozen=True, tag_field="kind"):
 
 
 class PairShape(_Shape, frozen=True, tag="pair"):
+    """The sizes of `PairNetwork`."""
+
     width: Count = 32
     layers: Count = 4
     dense_width: Count = 384
@@ -36,6 +38,8 @@ class PairShape(_Shape, frozen=True, tag="pair"):
 
 
 class PaperShape(_Shape, frozen=True, tag="paper"):
+    """The sizes of `PaperNetwork`."""
+
     channels: tuple[Count, ...] = (16, 32, 64, 128, 64, 32, 16)
     dropout: Share = 0.1
     initialisation: Initialisation = "paper"
@@ -81,6 +85,8 @@ AS_RECORDED = Mix(
 
 
 class Schedule(_Section, frozen=True):
+    """How long to train, and at what rates."""
+
     steps: Count = 13_000
     batch: Count = 384  # pairs of people
     rate: Positive = 3e-3
@@ -95,6 +101,8 @@ class Schedule(_Section, frozen=True):
 
 
 class TrainConfig(_Section, frozen=True):
+    """One training run of a forecaster."""
+
     seed: Annotated[int, Meta(ge=0)] = 0
     skeleton: Skeleton = BODY_13
     network: PairShape | PaperShape = PairShape()

@@ -25,6 +25,8 @@ def pick_device(name: str) -> torch.device:
 
 @dataclass
 class Trainer:
+    """Takes a network through a schedule, resumably."""
+
     network: nn.Module
     schedule: Schedule
     seed: int

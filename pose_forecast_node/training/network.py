@@ -47,6 +47,8 @@ class SeparableLayer(nn.Module):
 
 
 class DenseBlock(nn.Module):
+    """A residual two-layer perceptron on rows (N, width)."""
+
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
         self.dropout = nn.Dropout(dropout)

@@ -25,6 +25,8 @@ MAX_REHEARSED_FRAMES = 20_000
 
 
 class Rehearsal:
+    """A loss for straying from the original model on made-up motion."""
+
     def __init__(
         self, original: PairNetwork, clips: Sequence[Floats], info: ModelInfo, seed: int
     ) -> None:

@@ -15,6 +15,7 @@ from pose_forecast_node.errors import InputError
 from pose_forecast_node.forecast.forecaster import Forecaster
 from pose_forecast_node.forecast.model_info import HORIZON, ModelInfo
 from pose_forecast_node.recordings.clips import load_clips
+from pose_forecast_node.recordings.formats.registry import ReadOptions
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.training.calibrate import calibrate, errors_and_radii
 from pose_forecast_node.training.checkpoint import read_tensors, write_tensors
@@ -49,12 +50,13 @@ def check_folder(folder: Path, *, resume: bool) -> None:
 
 
 def clips_for(config: TrainConfig, paths: list[Path], settings: Settings) -> dict[str, Floats]:
-    return load_clips(
-        paths, config.skeleton, settings, bvh_fps=config.bvh_fps, bvh_joints=config.bvh_joints
-    )
+    options = ReadOptions(config.skeleton, config.bvh_fps, config.bvh_joints)
+    return load_clips(paths, options, settings)
 
 
 class Run:
+    """Trains, scores and exports one forecaster."""
+
     def __init__(
         self,
         config: TrainConfig,

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.forecast.model_info import FPS, HORIZON
-from pose_forecast_node.messages.forecast_cloud import ReceivedForecast
+from pose_forecast_node.outputs.forecast_cloud import ReceivedForecast
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.viz.gif import write_gif
 

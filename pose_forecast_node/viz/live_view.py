@@ -7,7 +7,7 @@ import time
 import numpy as np
 import viser
 
-from pose_forecast_node.messages.forecast_cloud import ReceivedForecast
+from pose_forecast_node.outputs.forecast_cloud import ReceivedForecast
 from pose_forecast_node.skeleton.body import Skeleton
 
 STALE = 0.5  # seconds
@@ -16,6 +16,8 @@ _CIRCLE = np.stack([f(np.linspace(0, 2 * np.pi, 25)) for f in (np.cos, np.sin, n
 
 
 class LiveView:
+    """A local web page that draws each forecast that it is shown."""
+
     def __init__(self, skeleton: Skeleton, host: str, port: int) -> None:
         with contextlib.redirect_stdout(io.StringIO()):  # its banner
             self._server = server = viser.ViserServer(

@@ -13,11 +13,11 @@ from pose_forecast_node.camera.frame import Intrinsics
 from pose_forecast_node.camera.mounting import CameraMount
 from pose_forecast_node.camera.realsense import RealSense
 from pose_forecast_node.camera.settings import CameraSettings
-from pose_forecast_node.camera.software_device import SoftwareCamera
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
 from pose_forecast_node.skeleton.geometry import norm
 from support.rgbd import LENS, POSE, draw, keypoints_of
+from support.software_device import SoftwareCamera
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from pose_forecast_node.evaluation.baselines import kalman
-from pose_forecast_node.messages.forecast_cloud import ReceivedForecast
+from pose_forecast_node.outputs.forecast_cloud import ReceivedForecast
 from pose_forecast_node.simulation.people import two_people_meeting
 from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.viz.live_view import LiveView

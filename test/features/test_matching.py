@@ -10,7 +10,7 @@ from rosbags.highlevel import AnyReader
 from pose_forecast_node.features.sequence import PoseSequence
 from pose_forecast_node.features.tasks import TaskMatcher
 from pose_forecast_node.features.warping import cheapest_path, warp
-from pose_forecast_node.messages.features_cloud import FEATURES, TASKS
+from pose_forecast_node.outputs.features_cloud import FEATURES, TASKS
 from pose_forecast_node.simulation.people import two_people_meeting
 from support import messages as m
 from support.mocap import arm_exercise

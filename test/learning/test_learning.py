@@ -8,6 +8,7 @@ import pytest
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.evaluation.scoring import outcomes
 from pose_forecast_node.learning.learning_file import load_learning, save_learning
+from pose_forecast_node.runtime.model_file import ModelFile
 from pose_forecast_node.simulation.people import two_people_meeting
 from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.skeleton.geometry import norm
@@ -30,7 +31,7 @@ def learned(forecaster, tmp_path_factory):
         tmp_path_factory.mktemp("site") / "site.npz",
     )
     run(forecaster, ROUTINE, pipeline=pipeline)
-    save_learning(file, pipeline.learner, forecaster)
+    save_learning(file, pipeline.learning.learner, forecaster)
     return file
 
 
@@ -40,9 +41,9 @@ def restored(forecaster, file):
 
 def test_a_routine_is_learned_saved_restored_and_reset(forecaster, learned):
     pipeline, base = restored(forecaster, learned), run(forecaster, LOOP)
-    assert pipeline.learner.correcting
+    assert pipeline.learning.learner.correcting
     assert error(run(forecaster, LOOP, pipeline=pipeline)) < 0.7 * error(base)
-    pipeline.reset_learning()
+    pipeline.learning.reset()
     assert np.allclose(
         run(forecaster, LOOP[:20], pipeline=pipeline)[-1].positions, base[19].positions
     )
@@ -66,10 +67,10 @@ def test_a_correction_keeps_limbs_and_leaves_the_still_alone(forecaster, learned
 
 def test_a_correction_that_stops_helping_is_dropped(forecaster, learned):
     pipeline = restored(forecaster, learned)
-    pipeline.learner.ridge.moments *= -1
-    pipeline.learner.ridge.refit()
+    pipeline.learning.learner.ridge.moments *= -1
+    pipeline.learning.learner.ridge.refit()
     results = run(forecaster, LOOP[:150], pipeline=pipeline)
-    assert not pipeline.learner.correcting
+    assert not pipeline.learning.learner.correcting
     assert np.allclose(results[-1].positions, run(forecaster, LOOP[:150])[-1].positions)
 
 
@@ -99,7 +100,7 @@ def test_a_file_that_does_not_fit_is_refused_and_left_alone(
     (tmp_path / "cut.npz").write_bytes(learned.read_bytes()[:5000])
     with pytest.raises(InputError, match="not a readable learning file"):
         load_learning(tmp_path / "cut.npz", forecaster)
-    monkeypatch.setattr(forecaster, "digest", "another")
+    monkeypatch.setattr(forecaster, "model", ModelFile.of(tmp_path, b"another"))
     with pytest.raises(InputError, match="another model"):
         load_learning(learned, forecaster)
 

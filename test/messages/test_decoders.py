@@ -6,9 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.messages import forecast_cloud
 from pose_forecast_node.messages.cloud import write_cloud
-from pose_forecast_node.messages.tf import add_transforms
+from pose_forecast_node.outputs import forecast_cloud
 from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
 from pose_forecast_node.recordings.bag.typestore import BAG_FACTORY
 from pose_forecast_node.simulation.people import crowd
@@ -54,7 +53,7 @@ def test_ros4hri_joints_come_from_tf_at_the_time_they_were_measured():
     ids = m.hri(m.START + 10**8, "f", POSES)[1]
     with pytest.raises(InputError, match="TF has none of their joints"):
         decode(ids, tree)
-    add_transforms(tree, frames, static=False)
+    tree.add_message(frames, static=False)
     seen = decode(ids, tree)
     assert (seen.stamp_ns, seen.frame_id, seen.labels) == (m.START, "f", ("ab0", "ab1"))
     assert np.allclose(seen.poses, POSES)

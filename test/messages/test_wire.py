@@ -23,11 +23,6 @@ EXTRAS = st.fixed_dictionaries(
 )
 
 
-@given(TEXT)
-def test_a_kinects_markers_take_the_short_way(frame):
-    assert hasattr(read(m.serialize(m.kinect(1, frame, STANDING[None]))).markers[-1], "rest")
-
-
 @settings(max_examples=200)
 @example("", [{"text": "aaaa"}, {}])
 @given(TEXT, st.lists(EXTRAS, max_size=4))

@@ -109,11 +109,11 @@ def test_up_is_found_from_the_people_whatever_the_frame_is_called(forecaster, fr
     pipeline = pipeline_with(forecaster)
     tilted = run(forecaster, seen_from(turn, SCENE), frame=frame, pipeline=pipeline)[-1]
     assert tilted.scene.frame_id == frame
-    assert pipeline.perception.up.up @ turn.inv().apply([0, 0, 1]) > np.cos(np.radians(3))
+    assert pipeline.people.gravity.up @ turn.inv().apply([0, 0, 1]) > np.cos(np.radians(3))
     assert (
         norm(tilted.positions - seen_from(turn, run(forecaster, SCENE)[-1].positions)).mean() < 0.03
     )
-    assert "degrees off level" in pipeline.perception.notes()[0]
+    assert "degrees off level" in pipeline.notes()[0]
 
 
 def test_an_optical_frame_is_levelled_from_the_first_frame_even_without_legs(forecaster):
@@ -129,7 +129,7 @@ def test_a_tf_root_that_is_not_level_is_overruled(forecaster):
     pipeline.transforms.add(link("camera_link", "optical", 0, turn=optical_in_body), static=True)
     result = run(forecaster, seen_from(OPTICAL_TURN, SCENE), frame="optical", pipeline=pipeline)[-1]
     assert result.scene.frame_id == "camera_link"
-    assert pipeline.perception.up.measured_tilt == pytest.approx(20, abs=3)
+    assert pipeline.people.gravity.measured_tilt == pytest.approx(20, abs=3)
 
 
 def test_someone_lying_down_does_not_tip_a_level_frame_over(forecaster):
@@ -139,7 +139,7 @@ def test_someone_lying_down_does_not_tip_a_level_frame_over(forecaster):
         run(forecaster, [[lying]] * 60, frame="odom", pipeline=pipeline)[-1].scene.gravity_rotation
         is None
     )
-    assert "lying down" in pipeline.perception.notes()[0]
+    assert "lying down" in pipeline.notes()[0]
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,7 @@ def test_other_units_give_the_same_forecast_in_metres(forecaster, scale, unit):
     pipeline = pipeline_with(forecaster)
     result = run(forecaster, SCENE[:30] * scale, pipeline=pipeline)[-1]
     assert np.allclose(result.positions, run(forecaster, SCENE[:30])[-1].positions, atol=1e-4)
-    assert unit in pipeline.perception.notes()[0]
+    assert unit in pipeline.notes()[0]
 
 
 def test_one_giant_frame_does_not_change_the_unit(forecaster):

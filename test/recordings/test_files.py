@@ -7,6 +7,7 @@ from pose_forecast_node.recordings.clips import find_recordings, load_clips
 from pose_forecast_node.recordings.formats.bvh import read_bvh
 from pose_forecast_node.recordings.formats.expi import experiments, in_leader_frame, read_expi
 from pose_forecast_node.recordings.formats.npz import read_npz
+from pose_forecast_node.recordings.formats.registry import ReadOptions
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.simulation.people import crowd, two_people_meeting
 from pose_forecast_node.skeleton.body import BODY_13
@@ -124,13 +125,13 @@ def test_expi_splits_never_test_on_what_they_train_on(split, sizes):
 def test_a_bag_becomes_level_clips_of_at_most_two(tmp_path):
     scene = crowd(3, 4) + np.array([0, 0, 5])[:, None, None] * [1, 0, 0]
     bag = m.write_bag(tmp_path / "bag", m.session("cloud", scene, 25))
-    pair, single = load_clips([bag], BODY_13, Settings()).values()
+    pair, single = load_clips([bag], ReadOptions(), Settings()).values()
     assert np.allclose(np.concatenate([pair, single], 1), scene, atol=1e-5)
 
 
 def test_an_npz_with_y_up_is_levelled(tmp_path):
     np.savez(tmp_path / "a.npz", take=CLIP[..., [1, 2, 0]])
-    (clip,) = load_clips([tmp_path], BODY_13, Settings()).values()
+    (clip,) = load_clips([tmp_path], ReadOptions(), Settings()).values()
     assert (BODY_13.spine @ clip)[..., 2].min() > 0.44
 
 

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pose_forecast_node.errors import InputError
+from pose_forecast_node.occupancy.occupancy import Occupancy
 from pose_forecast_node.occupancy.volume import Volume
 from pose_forecast_node.perception.frames.tf_buffer import StampedTransform, TfBuffer
 from pose_forecast_node.robot.footprint import swept_floor
@@ -91,7 +92,9 @@ def assess(forecaster):
                 ),
                 static=False,
             )
-        return SeparationMonitor(Settings(robot="tool:0.1"), BODY_13, tree).assess(result, now)
+        occupancy = Occupancy(BODY_13, Settings())
+        occupancy.update(result)
+        return SeparationMonitor(Settings(robot="tool:0.1"), tree).assess(occupancy.at(now), now)
 
     return assessed
 

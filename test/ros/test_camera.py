@@ -1,12 +1,12 @@
 import numpy as np
 from sensor_msgs.msg import CameraInfo, Image
 
-from pose_forecast_node.camera.overlay import NOW
-from pose_forecast_node.camera.software_device import SoftwareCamera
+from pose_forecast_node.camera.overlay import NOW_RGB
 from pose_forecast_node.skeleton.geometry import norm
 from support import messages as m
 from support.rgbd import LENS, POSE, draw, image_messages, write_pose_model
 from support.ros import CAMERA
+from support.software_device import SoftwareCamera
 from support.streams import stamp
 
 
@@ -67,4 +67,4 @@ def test_image_topics_an_all_zero_camera_info_and_the_overlay(peer, tmp_path):
     peer.until(lambda: len(peer.forecasts) > 3 and len(pictures) > 3)
     assert norm(peer.forecasts[-1].positions - POSE).max() < 0.005
     pixels = np.frombuffer(pictures[-1].data, "u1").reshape(-1, 3)
-    assert (pixels == NOW).all(1).any()
+    assert (pixels == NOW_RGB).all(1).any()

@@ -7,8 +7,8 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import String
 
 from pose_forecast_node import PoseEncoder
-from pose_forecast_node.messages.features_cloud import FEATURES, TASKS
-from pose_forecast_node.ros.features import LATCHED
+from pose_forecast_node.outputs.features_cloud import FEATURES, TASKS
+from pose_forecast_node.ros.subscriptions import STATIC_TF as LATCHED
 from support import messages as m
 from support.mocap import arm_exercise
 from support.streams import stamp

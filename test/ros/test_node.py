@@ -19,7 +19,7 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from pose_forecast_node.learning.learning_file import load_learning
-from pose_forecast_node.messages import forecast_cloud
+from pose_forecast_node.outputs import forecast_cloud
 from pose_forecast_node.simulation.people import two_people_meeting
 from pose_forecast_node.skeleton.body import BODY_13
 from support import messages as m
@@ -43,16 +43,16 @@ def test_playing_a_recording_gives_what_replay_gives(peer, command, tmp_path):
             for c, _, d in bag.messages(bag.topics["/pose_forecast/forecast"].connections)
         ]
     peer.start()
-    play = ["play", tmp_path / "clips.npz", "--to", f"{peer.namespace}/skeletons", "--rate", "0.5"]
-    for _ in range(3):  # best effort may lose a frame on a busy machine, which changes the rest
-        with subprocess.Popen([sys.executable, "-m", "pose_forecast_node", *play]) as player:
-            peer.until(lambda: player.poll() is not None)
-        assert player.returncode == 0
-        peer.status("Blind")
-        if len(peer.forecasts) == len(replayed):
-            break
-        peer.forecasts.clear()
-        peer.call(Trigger, "reset_learning")
+    recorded = []
+    peer.node.create_subscription(PointCloud2, "played", recorded.append, 1000)
+    play = ["play", tmp_path / "clips.npz", "--to", f"{peer.namespace}/played", "--rate", "4"]
+    with subprocess.Popen([sys.executable, "-m", "pose_forecast_node", *play]) as player:
+        peer.until(lambda: player.poll() is not None)
+    assert player.returncode == 0
+    peer.until(lambda: len(recorded) == len(replayed))
+    publisher = peer.publisher(PointCloud2)
+    for cloud in recorded:  # one at a time, so that a busy machine skips none
+        peer.ask(publisher, cloud)
     for live, offline in zip(peer.forecasts, replayed, strict=True):
         assert live.stamp_ns - peer.forecasts[0].stamp_ns == offline.stamp_ns - replayed[0].stamp_ns
         assert np.abs(live.positions - offline.positions).max() < 1e-5

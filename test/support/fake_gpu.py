@@ -95,7 +95,7 @@ class FakeTensorRt:
         self._cuda, self._addresses = cuda, {}
         self._cpu = CpuBackend(read_model_file(SHIPPED_MODEL))
 
-    def build(self, *_, half=False):
+    def build(self, *_):
         self.builds += 1
         return self.accepts
 

@@ -33,7 +33,11 @@ rosidl_generate_interfaces({name} {files} DEPENDENCIES std_msgs geometry_msgs {n
 ament_package()
 """
 MESSAGES = {
-    **{name: text for name, text in DEFINITIONS.items() if not name.startswith("zed_interfaces")},
+    **{
+        name: text
+        for name, text in DEFINITIONS.items()
+        if not name.startswith(("zed_interfaces", "object_rec"))
+    },
     "tf2_msgs/msg/TFMessage": "geometry_msgs/TransformStamped[] transforms\n",
     # Of these two, only the fields that we fill in.
     "shape_msgs/msg/SolidPrimitive": "uint8 SPHERE=2\nuint8 type\nfloat64[<=3] dimensions\n",

@@ -11,10 +11,9 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from scipy.spatial.transform import Rotation
 
 from pose_forecast_node.messages import skeleton_cloud
-from pose_forecast_node.messages.codecs import CODECS, decoding_context
 from pose_forecast_node.messages.wire import reader_from
 from pose_forecast_node.observation import Observation
-from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
+from pose_forecast_node.perception.sources.source import Source
 from pose_forecast_node.recordings.bag.typestore import BAG_FACTORY, known_types
 from pose_forecast_node.recordings.bag.typestore import make_message as make
 from pose_forecast_node.recordings.bag.typestore import serialized as serialize
@@ -215,8 +214,9 @@ def write_bag(path, messages, storage="mcap", compression=None):
 def decode(message, tree=None, **values):
     """By way of its bytes, as the product reads it."""
     kind = message.__msgtype__
-    context = decoding_context(BODY_13, Settings(**values), tree or TfBuffer())
-    return CODECS[kind].decode(_reader(kind)(serialize(message)), context)
+    source = Source(BODY_13, Settings(**values))
+    source.transforms = tree or source.transforms
+    return source.decoder("", kind)(_reader(kind)(serialize(message)))
 
 
 @functools.cache

@@ -7,11 +7,14 @@ import time
 from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import ListParameters
+from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2
 
-from pose_forecast_node.messages import forecast_cloud
+from pose_forecast_node.outputs import forecast_cloud
 from support.messages import serialize
 
 NODE = [sys.executable, "-m", "pose_forecast_node.ros.main", "--ros-args"]
@@ -81,6 +84,14 @@ class Peer:
             self.status()
         self.status()
         return publisher
+
+    def set_clock(self, publisher, now_ns):
+        """Moves simulated time, and waits until the node has taken that in."""
+        clock = Clock()
+        clock.clock.sec, clock.clock.nanosec = divmod(now_ns, 10**9)
+        publisher.publish(clock)
+        assert publisher.wait_for_all_acked(Duration(seconds=30))
+        self.call(ListParameters, "list_parameters")
 
     def ask(self, publisher, message):
         """Publishes a rosbags or rclpy message, and returns the forecast that answers it."""

@@ -7,7 +7,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.serialization import deserialize_message
 
 from pose_forecast_node.ros.environment import message_class, new_node, ros_context
-from pose_forecast_node.ros.tools.player import SETTLE
+from pose_forecast_node.ros.tools.audience import SETTLE
 from pose_forecast_node.simulation.people import two_people_meeting
 from support.messages import hri_2d_session, serialize, session
 from support.mocap import arm_exercise

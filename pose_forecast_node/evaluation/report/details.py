@@ -38,6 +38,8 @@ class _Sums:
 
 
 class DetailedScorecard(Scorecard):
+    """Also errors by joint and person, coverage by level, and the worst moments."""
+
     def __init__(self, label: str, forecaster: Forecaster) -> None:
         super().__init__()
         self.label, self.skeleton, self.promised = label, forecaster.skeleton, forecaster.coverage

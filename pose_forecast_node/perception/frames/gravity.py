@@ -26,6 +26,7 @@ class GravityEstimator:
     """Each body's long axis is a vote. The densest cluster of the best kind of vote wins."""
 
     def __init__(self, skeleton: Skeleton, frame: str) -> None:
+        self.frame = frame
         self.level_by_name = frame.endswith(LEVEL_FRAMES)
         depth = skeleton.limb_carries.sum(1) * skeleton.legs
         feet = (depth == depth.max()) * skeleton.legs
@@ -59,6 +60,16 @@ class GravityEstimator:
                 axis
             )
         self._decide()
+
+    def notes(self) -> list[str]:
+        if self.rotation is not None:
+            return [
+                f"Frame '{self.frame}' is {self.measured_tilt:.0f} degrees off level, "
+                "judging by the people, so up is taken from them. "
+                "Publish the camera's true pose in TF."
+            ]
+        lying = f"Everyone is lying down, or else z is not up in frame '{self.frame}'."
+        return [lying] if self.only_lying else []
 
     def _decide(self) -> None:
         kinds = [kind for kind in range(3) if len(self._votes[kind]) >= QUORUM]

@@ -5,14 +5,15 @@ import math
 from collections import deque
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.observation import NANOSECONDS
+from pose_forecast_node.messages import tf
+from pose_forecast_node.messages.common import Message
+from pose_forecast_node.observation import NANOSECONDS, StampedTransform
 
 MAX_TF_FRAMES = 4096
 MAX_DEPTH = 64
@@ -20,15 +21,6 @@ HISTORY_NS = 3 * NANOSECONDS
 MAX_SAMPLES = 3000
 EXTRAPOLATE_NS = NANOSECONDS // 4  # TF often arrives after the skeleton that needs it
 HOLD_NS = 5 * NANOSECONDS  # for a link that is sent now and then, and has not moved
-
-
-class StampedTransform(NamedTuple):
-    """Where `child` is in `parent`: x, y, z, then a quaternion as x, y, z, w."""
-
-    parent: str
-    child: str
-    stamp_ns: int
-    pose: tuple[float, ...]
 
 
 @dataclass
@@ -43,8 +35,14 @@ class _Edge:
 
 
 class TfBuffer:
+    """The last seconds of each transform, by child frame. Metres, and stamps in nanoseconds."""
+
     def __init__(self) -> None:
         self._edges: dict[str, _Edge] = {}
+
+    def add_message(self, message: Message, *, static: bool) -> None:
+        for transform in tf.decode(message):
+            self.add(transform, static=static)
 
     def add(self, link: StampedTransform, *, static: bool) -> None:
         if not math.isfinite(sum(link.pose)) or not 0.5 < math.hypot(*link.pose[3:]) < 2:

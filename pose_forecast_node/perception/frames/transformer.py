@@ -16,8 +16,10 @@ AT_CAMERA = 1e-4  # as reported; small, since a depth divided twice is only mill
 
 
 class FrameTransformer:
-    def __init__(self, skeleton: Skeleton, fixed_frame: str) -> None:
-        self.transforms = TfBuffer()
+    """Takes poses (P, J, 3) from a tracker's frame and unit to metres in the fixed frame."""
+
+    def __init__(self, skeleton: Skeleton, fixed_frame: str, transforms: TfBuffer) -> None:
+        self.transforms = transforms
         self.units = UnitEstimator()
         self._anatomy = Anatomy(skeleton)
         self._fixed_frame = fixed_frame.lstrip("/")

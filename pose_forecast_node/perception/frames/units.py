@@ -19,6 +19,8 @@ def unit_of(size: float) -> str | None:
 
 
 class UnitEstimator:
+    """Holds a stream's unit, and changes it only on lasting evidence."""
+
     def __init__(self) -> None:
         self.unit: str | None = None
         self._disagreements = 0

@@ -12,6 +12,8 @@ MAX_STAMP_NS = (2**31 - 1) * NANOSECONDS
 
 
 class Tick(NamedTuple):
+    """One frame's place in time."""
+
     stamp_ns: int
     received_ns: int
     seconds: float
@@ -20,6 +22,8 @@ class Tick(NamedTuple):
 
 
 class StreamClock:
+    """Orders one stream's stamps, and finds its breaks."""
+
     def __init__(self) -> None:
         self._last: Tick | None = None
         self._origin_ns = 0

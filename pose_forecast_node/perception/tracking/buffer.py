@@ -9,6 +9,8 @@ MIN_SPACING = 0.006  # seconds; faster input is thinned, which bounds the buffer
 
 
 class PoseBuffer:
+    """A ring buffer of poses (P, J, 3) with their times in seconds."""
+
     def __init__(self, joints: int, frames: int, fps: float) -> None:
         self._offsets = np.arange(1 - frames, 1) / fps
         self._times: Floats = np.empty(0)

@@ -20,11 +20,11 @@ from pose_forecast_node.skeleton.geometry import median_seen, norm
 MAX_TRACKS = 2 * MAX_PEOPLE
 NEVER = -1e9  # when a joint that has never been seen was last seen
 RELAX_AFTER = 0.25  # seconds unseen, after which a joint eases into the rest pose
-MAX_GUESSED = 0.2  # metres of doubt about every joint, beyond which a person is not in view
+MAX_GUESSED = 0.2  # metres of uncertainty in every joint, beyond which a person is not in view
 AS_EXPECTED = 0.1  # metres from where a joint was expected, within which nothing is amiss
 MAX_FLIPPED = 0.5  # seconds; if a flip lasts longer, it was we who had it the wrong way round
 SLOWEST_STEP = 0.21  # seconds between frames of the slowest tracker trained for
-WALK_SPEED, REACH_SPEED = 1.6, 2.0  # m/s at which doubt about a hidden person or joint grows
+WALK_SPEED, REACH_SPEED = 1.6, 2.0  # m/s at which uncertainty in a hidden person or joint grows
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,8 @@ class Tracks:
 
 
 class Tracker:
+    """Matches detections to tracks, rejects outliers and fills gaps. Metres and seconds."""
+
     def __init__(self, anatomy: Anatomy, frames: int, fps: float, max_hidden: float) -> None:
         self._anatomy, self._frames, self._fps = anatomy, frames, fps
         self._max_hidden = max_hidden

@@ -1,4 +1,4 @@
-"""Field lists of the trackers' messages, for bags that carry none (SQLite before ROS 2 Iron)."""
+"""Field lists of other packages' messages: to write bags, and to read those that carry none."""
 
 _ZED = {
     "Keypoint2Di": "uint32[2] kp",
@@ -40,6 +40,17 @@ _PACKAGES = {
     "zed_msgs": _ZED,
     "zed_interfaces": _ZED,
     "yolo_msgs": _YOLO,
+    "object_recognition_msgs": {"ObjectType": "string key; string db"},
+    "moveit_msgs": {
+        "CollisionObject": (
+            "std_msgs/Header header; geometry_msgs/Pose pose; string id;"
+            "object_recognition_msgs/ObjectType type; shape_msgs/SolidPrimitive[] primitives;"
+            "geometry_msgs/Pose[] primitive_poses; shape_msgs/Mesh[] meshes;"
+            "geometry_msgs/Pose[] mesh_poses; shape_msgs/Plane[] planes;"
+            "geometry_msgs/Pose[] plane_poses; string[] subframe_names;"
+            "geometry_msgs/Pose[] subframe_poses; byte operation"
+        )
+    },
     "hri_msgs": {
         "IdsList": "std_msgs/Header header; string[] ids",
         "NormalizedPointOfInterest2D": "float32 x; float32 y; float32 c",

@@ -12,17 +12,17 @@ from rosbags.highlevel import AnyReader
 
 from pose_forecast_node.errors import InputError, RecordingError
 from pose_forecast_node.messages.codecs import (
-    codec_for,
     hinted_topics,
     likely_topics,
     refuse_oversize,
     size_limit,
 )
-from pose_forecast_node.messages.common import DecodeContext, Message
+from pose_forecast_node.messages.common import Message
 from pose_forecast_node.messages.images import Role, rgbd_topics
-from pose_forecast_node.messages.tf import TF_MESSAGE, add_transforms
+from pose_forecast_node.messages.tf import TF_MESSAGE
 from pose_forecast_node.messages.wire import Reader, reader_from
 from pose_forecast_node.observation import Observation, ReceivedMessage
+from pose_forecast_node.perception.sources.source import Source
 from pose_forecast_node.recordings.bag.salvage import SalvagedBag, needs_salvage, storage_files
 from pose_forecast_node.recordings.bag.typestore import known_types
 from pose_forecast_node.settings import Settings
@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 
 
 class IntactBag:
+    """A bag that rosbags can open."""
+
     def __init__(self, reader: AnyReader, path: Path) -> None:
         self._reader, self._path = reader, path
         self.topics = {c.topic: c.msgtype for c in reader.connections if c.msgcount}
@@ -100,28 +102,16 @@ Decoder = Callable[[str, Message], Observation | None]
 """Takes a topic and its message. None: more messages are needed for an observation."""
 
 
-def _skeleton_source(
-    topics: dict[str, str], context: DecodeContext, settings: Settings, path: Path
-) -> tuple[list[str], Decoder]:
-    chosen = _choose_topic(topics, settings, path)
-    source = codec_for(chosen, topics[chosen])
-    return [chosen], lambda _, message: source.decode(message, context)
-
-
-def _image_source(
-    topics: dict[Role, str], context: DecodeContext, settings: Settings
-) -> tuple[list[str], Decoder]:
+def _image_decoder(topics: dict[Role, str], source: Source) -> Decoder:
     from pose_forecast_node.camera.skeletons import (  # needs the 'camera' extra
         detect_people,
         load_detector,
     )
     from pose_forecast_node.camera.topics import FramePairer
 
-    detector, pairer = load_detector(settings.pose_model, settings.backend), FramePairer()
-    roles, layout = (
-        {topic: role for role, topic in topics.items()},
-        named_layout("body_13", context.skeleton),
-    )
+    detector = load_detector(source.settings.pose_model, source.settings.backend)
+    roles, pairer = {topic: role for role, topic in topics.items()}, FramePairer()
+    layout = named_layout("body_13", source.skeleton)
 
     def decode(topic: str, message: Message) -> Observation | None:
         if (frame := pairer.add(roles[topic], message)) is None:
@@ -129,27 +119,37 @@ def _image_source(
         seen = detect_people(detector, frame).observation
         return replace(seen, poses=layout.pick(seen.poses))
 
-    return list(roles), decode
+    return decode
 
 
-def read_bag(path: Path, context: DecodeContext, settings: Settings) -> Iterator[ReceivedMessage]:
-    """Also feeds the bag's TF into `context.transforms`, in the order that it arrived."""
+def _input_of(
+    bag: IntactBag | SalvagedBag, source: Source, path: Path
+) -> tuple[list[str], Decoder]:
+    settings = source.settings
+    images = rgbd_topics(bag.topics, settings.input_topic if settings.topic_is_named else "")
+    if images and (settings.topic_is_named or not hinted_topics(bag.topics)):
+        return list(images.values()), _image_decoder(images, source)
+    chosen = _choose_topic(bag.topics, settings, path)
+    decode = source.decoder(chosen, bag.topics[chosen])
+    return [chosen], lambda _, message: decode(message)
+
+
+def read_bag(
+    path: Path, source: Source, advance: Callable[[int], None]
+) -> Iterator[ReceivedMessage]:
+    """Also gives the source the bag's TF. `advance` is told each message's time beforehand."""
     with ExitStack() as stack:
         bag = _open(path, stack)
-        unspecified = not settings.topic_is_named
-        images = rgbd_topics(bag.topics, "" if unspecified else settings.input_topic)
-        if images and not (unspecified and hinted_topics(bag.topics)):
-            topics, decode = _image_source(images, context, settings)
-        else:
-            topics, decode = _skeleton_source(bag.topics, context, settings, path)
+        topics, decode = _input_of(bag, source, path)
         origin = f"{topics[0]} ({bag.topics[topics[0]]})"
         tf = {t for t, kind in bag.topics.items() if kind in (TF_MESSAGE, "tf/msg/tfMessage")}
         reader_for = cache(bag.reader)
         for topic, received_ns, data in bag.messages({*topics, *tf}):
+            advance(received_ns)
             try:
                 message = _parse(reader_for, topic, bag.topics[topic], data)
                 if topic in tf:
-                    add_transforms(context.transforms, message, static=topic.endswith("tf_static"))
+                    source.transforms.add_message(message, static=topic.endswith("tf_static"))
                 elif (observation := decode(topic, message)) is not None:
                     yield ReceivedMessage(received_ns, observation, origin)
             except InputError as error:

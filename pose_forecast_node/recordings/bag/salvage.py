@@ -56,6 +56,8 @@ def _part_page(database: Path) -> int:
 
 
 class SalvagedBag:
+    """A bag read straight from its storage files, as far as they go."""
+
     def __init__(self, path: Path) -> None:
         self._files = storage_files(path)
         self._definitions: dict[str, str] = {}

@@ -21,20 +21,30 @@ def known_types() -> Typestore:
     return store
 
 
-BAG_FACTORY = MessageFactory(
-    lambda name: known_types().types[name], lambda data: np.frombuffer(data, "u1")
-)
-
-
 def serialized(message: Message) -> bytes:
     return bytes(known_types().serialize_cdr(message, message.__msgtype__))
 
 
-def make_message(message_type: str, /, **fields: object) -> Message:
-    """A message with every other field at zero."""
-    kinds = known_types().fielddefs[message_type][1]
-    blanks = {name: _zero(*kind) for name, kind in kinds if name not in fields}
-    return BAG_FACTORY.type_of(message_type)(**blanks, **fields)
+def make_message(message_type: str, /, **fields: Any) -> Message:
+    """A message with every other field at its default. Fields may be given as rclpy takes them."""
+    values = _defaults(message_type) | fields
+    for name, value in fields.items():
+        if isinstance(blank := _defaults(message_type)[name], np.ndarray):
+            values[name] = np.asarray(value, blank.dtype)
+        elif isinstance(value, bytes):
+            (values[name],) = value
+    return BAG_FACTORY.type_of(message_type)(**values)
+
+
+BAG_FACTORY = MessageFactory(
+    lambda name: known_types().types[name], make_message, lambda data: np.frombuffer(data, "u1")
+)
+
+
+@cache
+def _defaults(message_type: str) -> dict[str, object]:
+    zeros = {name: _zero(*kind) for name, kind in known_types().fielddefs[message_type][1]}
+    return zeros | {"w": 1.0} if message_type == "geometry_msgs/msg/Quaternion" else zeros
 
 
 def _zero(kind: Nodetype, detail: Any) -> object:

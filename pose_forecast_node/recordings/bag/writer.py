@@ -1,7 +1,6 @@
-"""Writes MCAP bags, such as one of the node's output topics."""
+"""Writes MCAP bags."""
 
-import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Final
@@ -10,19 +9,13 @@ from rosbags.interfaces import Connection
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from pose_forecast_node._util.files import refuse_existing, staged
-from pose_forecast_node.features.extractor import FeatureExtractor
-from pose_forecast_node.messages import features_cloud, forecast_cloud
 from pose_forecast_node.messages.common import Message
-from pose_forecast_node.pipeline import Result
 from pose_forecast_node.recordings.bag.typestore import (
-    BAG_FACTORY,
     known_types,
-    make_message,
     serialized,
 )
 
 VERSION: Final = 8  # 9 changed how QoS is written, which older ROS 2 releases cannot parse
-NODE = "/pose_forecast"
 
 
 @contextmanager
@@ -42,23 +35,3 @@ def new_bag(path: Path) -> Iterator[Callable[[str, int, Message], None]]:
             bag.write(connections[topic], time, serialized(message))
 
         yield write
-
-
-def write_outputs(
-    path: Path, results: Iterable[tuple[int, Result]], extractor: FeatureExtractor
-) -> int:
-    """Takes each result with the time at which its input arrived. Returns how many there were."""
-    count = 0
-    with new_bag(path) as write:
-        for count, (time, result) in enumerate(results, 1):
-            features = extractor.extract(result.scene)
-            write(f"{NODE}/forecast", time, forecast_cloud.encode(BAG_FACTORY, result))
-            write(f"{NODE}/features", time, features_cloud.encode(BAG_FACTORY, features))
-            if extractor.matcher:
-                if count == 1:
-                    names = json.dumps(extractor.matcher.names)
-                    write(
-                        f"{NODE}/task_names", time, make_message("std_msgs/msg/String", data=names)
-                    )
-                write(f"{NODE}/tasks", time, features_cloud.encode_tasks(BAG_FACTORY, features))
-    return count

@@ -19,6 +19,8 @@ IMAGES = QoSProfile(depth=2, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class ImageTopics:
+    """Subscribes to colour, depth and CameraInfo, and gives `RgbdFrame`s."""
+
     up = None  # the driver's TF, or the people, say which way that is
     warnings = ()
 

@@ -1,6 +1,5 @@
 """The camera node: RGB-D frames in, skeletons out."""
 
-import math
 import time
 from collections import deque
 from contextlib import suppress
@@ -17,18 +16,21 @@ from pose_forecast_node.camera.skeletons import detect_people, load_detector
 from pose_forecast_node.diagnostics.health import Level, Status
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages import skeleton_cloud, tf
+from pose_forecast_node.outputs.diagnostics import Diagnostics
 from pose_forecast_node.ros.camera.image_topics import ImageTopics
 from pose_forecast_node.ros.camera.overlay import Overlay
-from pose_forecast_node.ros.diagnostics import Diagnostics
 from pose_forecast_node.ros.environment import ROS_FACTORY, message_class
 from pose_forecast_node.ros.parameters import declare_settings, settings_of
 from pose_forecast_node.ros.subscriptions import STATIC_TF
-from pose_forecast_node.ros.tools.player import SETTLE
+from pose_forecast_node.ros.tools.audience import Audience
+from pose_forecast_node.ros.transport import NodeTransport
 
 BLIND_AFTER = 0.5  # seconds
 
 
 class CameraNode(Node):
+    """Finds people in a RealSense's frames or in image topics, and publishes `skeletons`."""
+
     def __init__(self, **options: Any) -> None:
         super().__init__("pose_forecast_camera", **options)
         declare_settings(
@@ -39,7 +41,6 @@ class CameraNode(Node):
         self._published: deque[float] = deque(maxlen=30)
         self._problem, self._people = "", 0
         self._static_tf: Any = None
-        self._play_at = math.inf
 
     def start(self) -> bool:
         settings = self._settings
@@ -56,12 +57,14 @@ class CameraNode(Node):
             self._publish_tf()
         self._detector = load_detector(settings.pose_model, settings.backend)
         self._skeletons = self.create_publisher(PointCloud2, "skeletons", 5)
+        self._audience = Audience(self._skeletons)
         self._overlay = Overlay(self) if settings.overlay else None
-        Diagnostics(self, "camera", self._report)
+        Diagnostics(NodeTransport(self), "camera", self._status)
         return True
 
     def work(self, executor: Any) -> None:
-        if self._settings.recording and not self._has_audience():
+        if self._settings.recording and not self._audience.ready():
+            self._problem = "The recording starts when something subscribes to skeletons."
             executor.spin_once(0.02)
             return
         # Only one of the two may wait: the executor for topics, or the SDK for its frames.
@@ -76,14 +79,6 @@ class CameraNode(Node):
 
     def close(self) -> None:
         self._source.close()
-
-    def _has_audience(self) -> bool:
-        """A recording plays once, and DDS can take seconds to connect the forecasting node."""
-        if self._play_at == math.inf and self._skeletons.get_subscription_count():
-            self._play_at, self._problem = time.monotonic() + SETTLE, ""
-        elif self._play_at == math.inf:
-            self._problem = "The recording starts when something subscribes to skeletons."
-        return time.monotonic() >= self._play_at
 
     def _publish(self, frame: RgbdFrame) -> None:
         detections, mount = detect_people(self._detector, frame), self._mount
@@ -103,7 +98,7 @@ class CameraNode(Node):
             now = self.get_clock().now().nanoseconds
             self._static_tf.publish(tf.encode(ROS_FACTORY, self._mount.links(), now))
 
-    def _report(self) -> Status:
+    def _status(self) -> Status:
         values, times = (
             {"backend": self._detector.backend, "camera": self._source.name},
             self._published,

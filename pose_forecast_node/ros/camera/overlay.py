@@ -10,10 +10,11 @@ from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.camera.frame import RgbdFrame
 from pose_forecast_node.camera.overlay import draw_overlay
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.messages import forecast_cloud
 from pose_forecast_node.messages.cloud import CLOUD
 from pose_forecast_node.messages.common import Message
-from pose_forecast_node.perception.frames.tf_buffer import StampedTransform, TfBuffer
+from pose_forecast_node.observation import StampedTransform
+from pose_forecast_node.outputs import forecast_cloud
+from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
 from pose_forecast_node.ros.environment import ROS_FACTORY
 from pose_forecast_node.ros.subscriptions import NEWEST, subscribe_safely, subscribe_tf
 
@@ -21,6 +22,8 @@ MAX_AGE_NS = 300_000_000
 
 
 class Overlay:
+    """Publishes the picture with the latest forecast drawn on it."""
+
     def __init__(self, node: Node) -> None:
         self._publisher = node.create_publisher(Image, "~/overlay", 1)
         self._forecast: forecast_cloud.ReceivedForecast | None = None

@@ -12,11 +12,11 @@ from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node._util.timing import peak_memory_mb
 from pose_forecast_node.errors import PoseForecastError
 from pose_forecast_node.forecast.model_info import FPS
-from pose_forecast_node.messages import forecast_cloud
 from pose_forecast_node.messages.cloud import CLOUD
 from pose_forecast_node.messages.common import Message
-from pose_forecast_node.messages.forecast_cloud import ReceivedForecast
 from pose_forecast_node.observation import NANOSECONDS, Observation
+from pose_forecast_node.outputs import forecast_cloud
+from pose_forecast_node.outputs.forecast_cloud import ReceivedForecast
 from pose_forecast_node.recordings.stream import CLIP_FRAME, clip_observations
 from pose_forecast_node.ros.environment import (
     executor_for,
@@ -32,6 +32,8 @@ START_TIMEOUT = 600.0  # a first TensorRT build can take minutes
 
 @dataclass
 class NodeHarness:
+    """What was sent to a node in another process, and what came back when."""
+
     start_seconds: float = 0.0
     """From starting the node, with frames already coming, to its first forecast."""
     peak_memory_mb: float = 0.0

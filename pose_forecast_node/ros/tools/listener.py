@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import closing
 
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.messages.codecs import decoding_context
 from pose_forecast_node.observation import ReceivedMessage
 from pose_forecast_node.pipeline import Pipeline
 from pose_forecast_node.ros.environment import executor_for, new_node, ros_context
@@ -18,7 +17,6 @@ def listen(pipeline: Pipeline, seconds: float, deliver: Callable[[ReceivedMessag
     from pose_forecast_node.ros.inputs import Inputs  # after the check that ROS is there
 
     settings, heard = pipeline.settings, False
-    decoding = decoding_context(pipeline.forecaster.skeleton, settings, pipeline.transforms)
 
     def on_received(received: ReceivedMessage) -> None:
         nonlocal heard
@@ -35,7 +33,7 @@ def listen(pipeline: Pipeline, seconds: float, deliver: Callable[[ReceivedMessag
                     executor.spin_once(0.1)
 
             for topic in (topics := [settings.input_topic]):
-                with closing(Inputs(node, topic, decoding, on_received)) as inputs:
+                with closing(Inputs(node, topic, pipeline.source, on_received)) as inputs:
                     spin(max(seconds, DISCOVERY_TIME), lambda: heard)
                     if heard:
                         return spin(seconds, lambda: False)

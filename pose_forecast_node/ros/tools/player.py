@@ -13,9 +13,8 @@ from pose_forecast_node.messages.cloud import CLOUD
 from pose_forecast_node.messages.common import Message
 from pose_forecast_node.observation import NANOSECONDS, Observation
 from pose_forecast_node.ros.environment import ROS_FACTORY, message_class
+from pose_forecast_node.ros.tools.audience import Audience
 
-# We see a subscriber before it sees us, and a best-effort one misses what is sent in between.
-SETTLE = 0.5
 Encoder = Callable[[Observation], Message]
 
 
@@ -24,6 +23,8 @@ def as_cloud(observation: Observation) -> Message:
 
 
 class Player:
+    """Publishes observations at their own pace, stamped from now."""
+
     def __init__(
         self,
         node: Node,
@@ -41,13 +42,10 @@ class Player:
             raise InputError(f"'{topic}' is not a valid topic name.") from error
 
     def wait_for_listener(self, seconds: float) -> bool:
-        deadline = time.monotonic() + seconds
-        while not self._publisher.get_subscription_count():
-            if time.monotonic() > deadline:
-                return False
+        audience, deadline = Audience(self._publisher), time.monotonic() + seconds
+        while not audience.ready() and time.monotonic() < deadline:
             self._idle(0.02)
-        self.wait_until(time.monotonic() + SETTLE)
-        return True
+        return bool(self._publisher.get_subscription_count())
 
     def play(
         self,

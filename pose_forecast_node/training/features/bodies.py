@@ -1,4 +1,4 @@
-"""Stretches of one person's motion, on varied bodies."""
+"""Segments of one person's motion, on varied bodies."""
 
 from collections.abc import Sequence
 
@@ -16,6 +16,8 @@ RESHAPED = 0.7
 
 
 class Bodies:
+    """Draws segments (N, frames, 13, 3) in metres."""
+
     def __init__(self, clips: Sequence[Floats], frames: int, seed: int) -> None:
         people = [clip[:, [person]] for clip in clips for person in range(clip.shape[1])]
         people += [clip[:, :, BODY_13.mirrored] * np.array([1, -1, 1], "f4") for clip in people]

@@ -10,8 +10,8 @@ from pose_forecast_node.training.config import EncoderConfig
 from pose_forecast_node.training.features.bodies import Bodies
 from pose_forecast_node.training.network import DenseBlock
 
-FRAMES, FRAME_STRIDE = 32, 2  # a stretch is 2.5 s
-# Ranges of pose distance, from 0 to the largest in the stretch, as in the paper.
+FRAMES, FRAME_STRIDE = 32, 2  # a segment is 2.5 s
+# Ranges of pose distance, from 0 to the largest in the segment, as in the paper.
 POSITIVE = 0.2
 EASY, HARD = (0.8, 1.0), (0.5, 0.75)
 TRIPLET_MARGIN = 0.3  # of that largest distance
@@ -22,6 +22,8 @@ MAX_BEND = 0.12  # metres by which limbs are displaced, to cover poses that no a
 
 
 class Embedding(nn.Module):
+    """Normalised poses (N, 13, 3) to embeddings (N, 64)."""
+
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__()
         self.first = nn.Linear(13 * 3, config.width)
@@ -36,7 +38,7 @@ class Embedding(nn.Module):
 def embedding_loss(
     network: Embedding, bodies: Bodies, config: EncoderConfig, rng: torch.Generator, progress: float
 ) -> Tensor:
-    """Two noisy bodies perform each stretch, and their frames are compared all against all."""
+    """Two noisy bodies perform each segment, and their frames are compared all against all."""
     device = network.first.weight.device
     motion = bodies.as_captured(config.schedule.batch, rng, FRAMES, FRAME_STRIDE)
     bend = torch.randn(len(motion), 1, len(BODY_13.limbs), 3, generator=rng)
@@ -68,13 +70,13 @@ def embedding_loss(
     )
     ranking = (torch.relu(near - far + TRIPLET_MARGIN * largest[..., 0]) * negative.any(2)).mean()
 
-    # Ranking alone leaves the scale, and poses of different stretches, unrelated.
+    # Ranking alone leaves the scale, and poses of different segments, unrelated.
     others = clean.roll(1, 0)
     across = torch.cdist(first, second.roll(1, 0)) - _pose_distances(clean, others)
     return ranking + (distance - true).abs().mean() + across.abs().mean()
 
 
 def _pose_distances(a: Tensor, b: Tensor) -> Tensor:
-    """Weighted mean joint distance (stretches, frames, frames)."""
+    """Weighted mean joint distance (segments, frames, frames)."""
     weights = a.new_tensor(1 - (1 - LEG_WEIGHT) * BODY_13.legs)[:, None, None]
     return (torch.cdist(a.transpose(1, 2), b.transpose(1, 2)) * weights).sum(1) / weights.sum()

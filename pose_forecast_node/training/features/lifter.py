@@ -39,6 +39,8 @@ class Convolution(nn.Linear):
 
 
 class Lifter(nn.Module):
+    """A window of 2D keypoints to the bone directions of its last frame."""
+
     standard_body: Tensor
 
     def __init__(self, config: LifterConfig) -> None:
@@ -100,7 +102,7 @@ def lifting_loss(
     if not network.training or not config.cycle + config.consistency:
         return loss
 
-    # Lift a stretch, put it on the standard body, film that, and lift it again.
+    # Lift a segment, put it on the standard body, film that, and lift it again.
     count = max(batch // CYCLE_SHARE, 1)
     with torch.no_grad():  # with gradients here, both passes could agree on a constant pose
         windows = filmed(count, 2 * frames - 1)[0].unfold(1, frames, 1).permute(0, 1, 4, 2, 3)

@@ -26,6 +26,8 @@ def initialise(weight: Tensor, summed: int, produced: int, scheme: Initialisatio
 
 
 class PaperLayer(nn.Module):
+    """One of the paper's separable graph convolutions."""
+
     def __init__(self, before: int, after: int, joints: int, shape: PaperShape) -> None:
         super().__init__()
         frames = shape.history
@@ -49,6 +51,8 @@ class PaperLayer(nn.Module):
 
 
 class PaperNetwork(nn.Module):
+    """Two people's history (N, T, 2, J, 3) to their next frames."""
+
     to_cosines: Tensor
     to_frames: Tensor
 

@@ -13,7 +13,7 @@ from pose_forecast_node.messages.common import Message, MessageFactory, stamp_of
 from pose_forecast_node.skeleton.geometry import resample
 
 if TYPE_CHECKING:  # a subscriber should not have to load ONNX Runtime
-    from pose_forecast_node.pipeline import Result
+    from pose_forecast_node.forecast.result import Result
 
 FIELDS = ("x", "y", "z", "radius", "time", "person_id", "joint")
 RECORD = np.dtype([(name, "<u4" if name in FIELDS[5:] else "<f4") for name in FIELDS])
@@ -21,6 +21,8 @@ RECORD = np.dtype([(name, "<u4" if name in FIELDS[5:] else "<f4") for name in FI
 
 @dataclass(frozen=True)
 class ReceivedForecast:
+    """A `~/forecast` message as arrays, in metres in `frame_id`."""
+
     stamp_ns: int
     frame_id: str
     person_ids: Ints

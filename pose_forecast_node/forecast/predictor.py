@@ -1,0 +1,64 @@
+"""The third stage: from a scene to where everyone will be."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from pose_forecast_node._util.arrays import Floats, Mask
+from pose_forecast_node.errors import InputError, ModelError
+from pose_forecast_node.forecast.forecaster import Forecast, Forecaster
+from pose_forecast_node.forecast.model_info import FPS
+from pose_forecast_node.forecast.newcomers import extend_back
+from pose_forecast_node.forecast.result import Result
+from pose_forecast_node.perception.tracking.scene import Scene
+from pose_forecast_node.skeleton.geometry import interpolation_weights
+
+Refiner = Callable[[Scene, Forecast, Mask], tuple[Floats, Floats]]
+"""Positions and radii to publish, from the network's and who has been seen for a whole window."""
+
+
+class Predictor:
+    """Runs the network on a scene, and widens its radii for what the tracker has guessed."""
+
+    def __init__(self, forecaster: Forecaster, refine: Refiner) -> None:
+        if not forecaster.info.fixed_frame:
+            raise ModelError(
+                "This model works in the paper's hip frame, so it cannot say where people go. "
+                "Use it with Forecaster or `pose-forecast expi` only."
+            )
+        self._forecaster, self._refine = forecaster, refine
+        self._newcomer = np.array(forecaster.info.calibration.newcomer)
+        self._settled_age = (forecaster.info.history - 1) / FPS - 1e-6
+
+    def predict(self, scene: Scene, base: Forecast | InputError | None = None) -> Result:
+        """`base` is the scene's share of `run_together`, if that has been done."""
+        if isinstance(base, InputError):
+            raise base
+        base = base or self._forecaster.predict(self._window(scene))
+        tracks = scene.tracks
+        settled = tracks.ages >= self._settled_age
+        positions, radii = self._refine(scene, base, settled)
+        radii = radii + tracks.uncertainty
+        if not settled.all():
+            frames = np.arange(len(tracks.window), dtype=float)
+            seen = interpolation_weights(tracks.ages * FPS, frames)
+            radii += (seen @ self._newcomer).T[..., None]
+        if not math.isfinite(positions.sum() + radii.sum()):
+            raise InputError("The model gave a forecast that is not finite. Try the cpu backend.")
+        return Result(scene, scene.from_gravity_frame(positions), radii)
+
+    def run_together(self, scenes: Sequence[Scene]) -> list[Forecast | InputError]:
+        """The network's part for scenes with equally many people, which is cheaper in one go."""
+        try:
+            batch = self._forecaster.predict([self._window(scene) for scene in scenes])
+        except InputError as error:
+            if len(scenes) == 1:
+                return [error]
+            return [self.run_together([scene])[0] for scene in scenes]  # to find the one
+        parts = batch.positions, batch.radii, batch.context, batch.heading
+        return [Forecast(*one) for one in zip(*parts, strict=True)]
+
+    def _window(self, scene: Scene) -> Floats:
+        window, ages = scene.to_gravity_frame(scene.tracks.window), scene.tracks.ages
+        return window if (ages >= self._settled_age).all() else extend_back(window, ages)

@@ -1,0 +1,27 @@
+"""People's swept space for Nav2."""
+
+from pose_forecast_node.messages.cloud import CLOUD, write_points
+from pose_forecast_node.occupancy.occupancy import OccupiedSpace
+from pose_forecast_node.outputs.transport import Transport
+from pose_forecast_node.robot.footprint import clearing_ring, swept_floor
+
+
+class Nav2Obstacles:
+    """`~/obstacles` and `~/obstacles_clearing`: clouds of x, y and z in metres."""
+
+    def __init__(self, transport: Transport, base_frame: str) -> None:
+        self._factory, self._base_frame = transport.factory, base_frame
+        self._obstacles = transport.publisher("~/obstacles", CLOUD, 1)
+        self._clearing = transport.publisher("~/obstacles_clearing", CLOUD, 1)
+        self._ring = clearing_ring()
+
+    def publish(self, space: OccupiedSpace) -> None:
+        scene, factory = space.result.scene, self._factory
+        if not scene.frame_id:  # Nav2 would take a cloud with no frame for a clear floor
+            return
+        if self._obstacles.get_subscription_count():
+            floor = swept_floor(space.volume, scene)
+            self._obstacles.publish(write_points(factory, scene.stamp_ns, scene.frame_id, floor))
+        if self._clearing.get_subscription_count():
+            ring = write_points(factory, scene.stamp_ns, self._base_frame, self._ring)
+            self._clearing.publish(ring)

@@ -1,0 +1,36 @@
+"""Where outputs go: to DDS live, and to a bag in `replay`."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from pose_forecast_node.messages.common import Message, MessageFactory
+
+
+class Publisher(Protocol):
+    """The part of rclpy's publisher that outputs use."""
+
+    def publish(self, message: Message) -> None: ...
+
+    def get_subscription_count(self) -> int: ...
+
+
+class Transport(Protocol):
+    """A node's topics, clocks and timers."""
+
+    factory: MessageFactory
+    name: str
+    """The node's full name, such as /cell1/pose_forecast."""
+
+    def publisher(
+        self, topic: str, message_type: str, depth: int, *, latched: bool = False
+    ) -> Publisher:
+        """Reliable. Raises InputError if that type is not installed."""
+
+    def every(self, seconds: float, callback: Callable[[], None]) -> None:
+        """By the steady clock."""
+
+    def now_ns(self) -> int:
+        """ROS time."""
+
+    def steady(self) -> float:
+        """Seconds on a clock that runs on when simulated time is paused."""

@@ -1,0 +1,110 @@
+"""The node's outputs for a recording, written to a bag at the times they would have gone out."""
+
+import logging
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from tqdm import tqdm
+
+from pose_forecast_node.errors import InputError, RecordingError
+from pose_forecast_node.messages.common import Message
+from pose_forecast_node.observation import NANOSECONDS
+from pose_forecast_node.outputs.diagnostics import Diagnostics
+from pose_forecast_node.outputs.loop import OutputLoop
+from pose_forecast_node.outputs.transport import Publisher
+from pose_forecast_node.pipeline import Pipeline
+from pose_forecast_node.recordings.bag.typestore import BAG_FACTORY
+from pose_forecast_node.recordings.bag.writer import new_bag
+from pose_forecast_node.recordings.sequences import load_extractor
+from pose_forecast_node.recordings.stream import received_messages
+
+log = logging.getLogger(__name__)
+
+MAX_SILENCE_NS = 10 * NANOSECONDS  # of timer ticks in one gap; they would only repeat "blind"
+
+
+@dataclass
+class _BagPublisher:
+    publish: Callable[[Message], None]
+    wanted: bool
+
+    def get_subscription_count(self) -> int:
+        return self.wanted
+
+
+class BagTransport:
+    """The `Transport` of `replay`: time is the bag's, and work takes none of it."""
+
+    factory, name = BAG_FACTORY, "/pose_forecast"
+
+    def __init__(self, write: Callable[[str, int, Message], None], only: Collection[str]) -> None:
+        """`only` names topics by their last part. Empty: all but the markers, which are bulky."""
+        self._write, self._only = write, only
+        self.topics: list[str] = []
+        self._now_ns: int | None = None
+        self._early: list[tuple[str, Message]] = []
+        self._timers: list[tuple[int, Callable[[], None]]] = []
+
+    def publisher(
+        self, topic: str, message_type: str, depth: int, *, latched: bool = False
+    ) -> Publisher:
+        self.topics.append(short := topic.rpartition("/")[2])
+        wanted = short in self._only if self._only else short != "markers"
+
+        def publish(message: Message) -> None:
+            if wanted and self._now_ns is None:
+                self._early.append((topic.replace("~", self.name), message))
+            elif wanted:
+                self._write(topic.replace("~", self.name), self.now_ns(), message)
+
+        return _BagPublisher(publish, wanted)
+
+    def every(self, seconds: float, callback: Callable[[], None]) -> None:
+        self._timers.append((round(seconds * NANOSECONDS), callback))
+
+    def now_ns(self) -> int:
+        return self._now_ns or 0
+
+    def steady(self) -> float:
+        return self.now_ns() / NANOSECONDS
+
+    def advance(self, now_ns: int) -> None:
+        """Runs the timers that fall due up to then."""
+        start = now_ns if self._now_ns is None else self._now_ns
+        while self._early:
+            topic, message = self._early.pop(0)
+            self._write(topic, now_ns, message)
+        end = min(now_ns, start + MAX_SILENCE_NS)
+        due = [
+            (time, callback)
+            for period, callback in self._timers
+            for time in range((start // period + 1) * period, end + 1, period)
+        ]
+        for self._now_ns, callback in sorted(due, key=lambda tick: tick[0]):
+            callback()
+        self._now_ns = max(now_ns, start)
+
+
+def replay(recording: Path, output: Path, pipeline: Pipeline, only: Iterable[str] = ()) -> int:
+    """Returns the number of forecasts."""
+    extractor, origin = load_extractor(pipeline.settings, pipeline.forecaster.skeleton), ""
+    with new_bag(output) as write:
+        transport = BagTransport(write, only := set(only))
+        loop = OutputLoop(transport, pipeline, extractor)
+        Diagnostics(transport, "forecast", lambda: loop.status(origin))
+        if unknown := only - set(transport.topics):
+            raise InputError(
+                f"These parameters give no topic '{min(unknown)}'. "
+                f"Choose from {', '.join(transport.topics)}."
+            )
+        stream = received_messages(recording, pipeline.source, transport.advance)
+        for received in tqdm(stream, unit="frame", disable=None, delay=1):
+            origin = received.origin
+            loop.receive(received, transport.steady())
+        drops = loop.health.drops.lines()
+        if not loop.health.forecasts:
+            raise RecordingError(f"{recording} holds no usable skeletons. {' '.join(drops[:1])}")
+    for line in drops + pipeline.notes():
+        log.warning("%s: %s", recording, line)
+    return loop.health.forecasts
