@@ -22,15 +22,15 @@ def run(arguments: Namespace) -> None:
     from pose_forecast_node.errors import InputError
     from pose_forecast_node.training.loop import pick_device
     from pose_forecast_node.training.paper.checkpoint import export_authors_checkpoint
-    from pose_forecast_node.training.run import Run, clips_for, config_of
+    from pose_forecast_node.training.run import Run, config_of
 
     refuse_existing(arguments.out)
     if arguments.source.is_dir():
         if not arguments.data:
             raise InputError("Give the run's training data with --data, to calibrate the radii on.")
         config = config_of(arguments.source)
-        clips = clips_for(config, arguments.data, settings_from(arguments))
-        training = Run(config, clips, pick_device("cpu"))
+        settings = settings_from(arguments)
+        training = Run.on_recordings(config, arguments.data, settings, pick_device("cpu"))
         training.restore(arguments.source)
         training.export(arguments.out)
     else:

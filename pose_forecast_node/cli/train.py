@@ -24,13 +24,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from pose_forecast_node.training.config import TrainConfig, load_config
     from pose_forecast_node.training.loop import pick_device
-    from pose_forecast_node.training.run import Run, check_folder, clips_for
+    from pose_forecast_node.training.run import Run, check_folder, continuing
 
     config = load_config(arguments.config, TrainConfig, steps=arguments.steps, seed=arguments.seed)
     check_folder(arguments.out, resume=arguments.resume)
     device = pick_device(arguments.device)
-    clips = clips_for(config, arguments.inputs, settings_from(arguments))
-    training = Run(config, clips, device)
+    config = continuing(config, arguments.out, arguments.start_from)
+    training = Run.on_recordings(config, arguments.inputs, settings_from(arguments), device)
     if arguments.start_from:
         training.start_from(arguments.start_from)
     print(f"Wrote {training.complete(arguments.out)}.")

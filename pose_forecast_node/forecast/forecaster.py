@@ -1,5 +1,6 @@
 """The forecasting API: windows of poses in, one second of poses and radii out."""
 
+import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,7 @@ from pose_forecast_node.skeleton.body import BODY_13, Skeleton
 MAX_PEOPLE_IN_HISTORY = 256
 OUT_OF_RANGE = 8.0  # metres; the network sees a partner up to 5
 _PERSON_AXES = (2, 2, 1, 1)  # of positions, radii, context and heading
+_IS_PLACE = np.array([1, 1, 1, 0], np.float32)  # of a joint's channels
 MAX_SPAN = 15.0  # metres that one person can cover in a window, with room to spare
 
 
@@ -50,6 +52,7 @@ class Forecaster:
         self.model = model
         self.coverage = coverage
         self._radius_scale = info.calibration.scale_for(coverage)[:, None, None]
+        self._recentred = _IS_PLACE[: 3 + info.gaps] * info.fixed_frame
         self.context_size: int = runner.run(_probe(info)[:1])[2].shape[-1]
 
     @classmethod
@@ -75,11 +78,19 @@ class Forecaster:
     def backend_reason(self) -> str:
         return self.runner.reason
 
-    def predict(self, history: ArrayLike) -> Forecast:
-        """History is (..., 10, P, J, 3): metres, z up, 25 fps, oldest frame first, any P."""
+    def predict(self, history: ArrayLike, unseen: ArrayLike | None = None) -> Forecast:
+        """History is (..., 10, P, J, 3): metres, z up, 25 fps, oldest frame first, any P.
+
+        `unseen` (..., 10, P, J) marks guesses: the seconds since that joint was last measured, and
+        1 or more if it never was. A model of format 1 cannot use it.
+        """
         poses = self._validated(history)
         *batch, frames, people, joints, _ = poses.shape
-        scenes = poses.reshape(int(np.prod(batch)) if batch else 1, frames, people, joints, 3)
+        if self.info.gaps:
+            poses = _with_gaps(poses, unseen)
+        elif unseen is not None:
+            raise InputError("A model of format 1 cannot be told of guesses. Leave `unseen` out.")
+        scenes = poses.reshape(math.prod(batch), frames, people, joints, poses.shape[-1])
         positions, radii, context, heading = self._run(scenes)
         return Forecast(
             positions.reshape(*batch, *positions.shape[1:]),
@@ -100,7 +111,7 @@ class Forecaster:
             return self._run_pairs(scenes)
         if people == 1 and count > 1 and self.info.network.get("kind") == "pair":
             return self._run_singles(scenes)
-        pair_index = pair_by_nearness(self.skeleton.pelvis @ scenes[:, -1])
+        pair_index = pair_by_nearness(self.skeleton.pelvis @ scenes[:, -1, ..., :3])
         rows = np.arange(count)[:, None]
         paired = scenes.swapaxes(1, 2)[rows, pair_index]
         outputs = self._run_pairs(paired.reshape(-1, 2, *paired.shape[2:]).swapaxes(1, 2))
@@ -118,20 +129,20 @@ class Forecaster:
         """Lone people of different scenes, two at a time and out of each other's range."""
         count = len(scenes)
         paired = np.concatenate([scenes, scenes[: count % 2]])
-        shift = -paired[:, -1:, :, :1]
+        shift = -paired[:, -1:, :, :1] * _IS_PLACE[: paired.shape[-1]]
         shift[1::2, ..., 0] += OUT_OF_RANGE
         pairs = (paired + shift).reshape(-1, 2, scenes.shape[1], *scenes.shape[3:]).swapaxes(1, 2)
         outputs = [
             np.expand_dims(np.concatenate(np.moveaxis(output, axis, 1))[:count], axis)
             for output, axis in zip(self._run_pairs(pairs), _PERSON_AXES, strict=True)
         ]
-        return [outputs[0] - shift[:count], *outputs[1:]]
+        return [outputs[0] - shift[:count, ..., :3], *outputs[1:]]
 
     def _run_pairs(self, pairs: Floats) -> list[Floats]:
         # The graph is float32, which is too coarse for velocities far from a map's origin.
-        origin = pairs[:, -1:, :1, :1] if self.info.fixed_frame else 0
+        origin = pairs[:, -1:, :1, :1] * self._recentred
         outputs = self.runner.run(np.ascontiguousarray(pairs - origin, np.float32))
-        outputs[0] = outputs[0] + origin
+        outputs[0] = outputs[0] + origin[..., :3]
         return outputs
 
     def _validated(self, history: ArrayLike) -> Floats:
@@ -162,6 +173,17 @@ def skeleton_of(model: str | None) -> Skeleton:
     return Forecaster.load(model, backend="cpu").skeleton if model else BODY_13
 
 
+def _with_gaps(poses: Floats, unseen: ArrayLike | None) -> Floats:
+    joined = np.zeros((*poses.shape[:-1], 4), poses.dtype)
+    joined[..., :3] = poses
+    if unseen is not None:
+        seconds = as_floats(unseen, "unseen")
+        if seconds.shape != poses.shape[:-1] or not seconds.min(initial=0) >= 0:
+            raise InputError(f"unseen must have shape {poses.shape[:-1]}, and hold seconds from 0.")
+        np.minimum(seconds, 1, out=joined[..., 3])
+    return joined
+
+
 def _probe(info: ModelInfo) -> Floats:
     """Three pairs of jittery people gliding past each other."""
     rng = np.random.default_rng(0)
@@ -169,4 +191,5 @@ def _probe(info: ModelInfo) -> Floats:
     poses = (
         info.skeleton.rest_pose + start + velocity * np.arange(info.history)[:, None, None, None]
     )
-    return np.asarray(poses + rng.normal(0, 0.003, poses.shape), np.float32)
+    poses = np.asarray(poses + rng.normal(0, 0.003, poses.shape), np.float32)
+    return _with_gaps(poses, None) if info.gaps else poses

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.runtime.model_file import MODEL_FORMAT, WEIGHTS
+from pose_forecast_node.runtime.model_file import GAPS_FORMAT, MODEL_FORMAT, WEIGHTS
 from pose_forecast_node.skeleton.body import Skeleton
 
 FPS = 25
@@ -21,7 +21,8 @@ class Calibration(Struct, frozen=True):
 
     levels: list[float]
     scales: list[list[float]]  # (levels, HORIZON) factors
-    newcomer: list[list[float]]  # (history, HORIZON) metres to add after 1, 2, ... frames seen
+    # (history, HORIZON) metres to add after 1, 2, ... frames seen. Empty for a model with `gaps`.
+    newcomer: list[list[float]]
 
     def scale_for(self, coverage: float) -> Floats:
         """(HORIZON,) factors."""
@@ -46,3 +47,8 @@ class ModelInfo(Struct, frozen=True, kw_only=True):
     calibration: Calibration
     network: dict[str, Any]  # what training needs to rebuild the network from the file
     notes: dict[str, Any] = {}
+
+    @property
+    def gaps(self) -> bool:
+        """Whether each joint of the input has a fourth number: seconds since it was measured."""
+        return self.format >= GAPS_FORMAT

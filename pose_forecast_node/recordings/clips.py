@@ -15,25 +15,35 @@ from pose_forecast_node.perception.tracking.scene import Scene
 from pose_forecast_node.recordings.formats.registry import ReadOptions, is_recording, read_clips
 from pose_forecast_node.recordings.playback import tracked_scenes
 from pose_forecast_node.settings import Settings
-from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.geometry import norm, resample
 
 log = logging.getLogger(__name__)
 
 MAX_PIECE = 100  # seconds; people in a group are paired afresh at least this often
+MOSTLY = 0.9
 
 
-def read_clean_clips(path: Path, options: ReadOptions) -> dict[str, Floats] | None:
-    """The clips, if this file has clips of whole bodies in metres with z up. Otherwise None."""
+def read_clean_clips(
+    path: Path, options: ReadOptions, *, gaps: bool = False
+) -> dict[str, Floats] | None:
+    """The clips, if this file has clips of whole bodies in metres with z up. Otherwise None.
+
+    With `gaps`, joints may be NaN, as long as everyone is nearly always in view.
+    """
     skeleton = options.skeleton
     clips = {name: clip for name, clip in read_clips(path, options) or () if clip.size}
     if not clips:
         return None
     # Judged over the whole file: in any one clip someone may lie down.
-    spines = np.concatenate([(skeleton.spine @ clip).reshape(-1, 3) for clip in clips.values()])
-    whole = all(np.isfinite(clip).all() and clip.any(-1).all() for clip in clips.values())
+    poses = np.concatenate([clip.reshape(-1, len(skeleton), 3) for clip in clips.values()])
+    torso = np.flatnonzero(skeleton.spine)
+    spines = skeleton.spine[torso] @ poses[:, torso]
+    spines = spines[np.isfinite(spines[:, 0])]
+    usable = np.isfinite(poses).all(-1)
+    if gaps and len(spines) > MOSTLY * len(poses):
+        usable |= np.isnan(poses).all(-1)
     if (
-        whole
+        (usable & poses.any(-1)).all()
         and 0.1 < np.median(norm(spines)) < 1.5
         and spines[:, 2].mean() > 0.9 * norm(spines.mean(0))
     ):
@@ -65,11 +75,15 @@ def _parts_of_a_bag(folder: Path) -> bool:
 def load_clips(
     paths: Iterable[Path], options: ReadOptions, settings: Settings
 ) -> dict[str, Floats]:
-    """Clips (frames, 1 or 2, J, 3), level, at 25 fps, named `<number of the file>/<clip>`."""
+    """Clips (frames, 1 or 2, J, 3), level, at 25 fps, named `<number of the file>/<clip>`.
+
+    Joints are NaN where the recording lacks them, but everyone has some in every frame.
+    """
     clips: dict[str, Floats] = {}
     for number, path in enumerate(find_recordings(paths)):
         for name, clip in _read(path, options, settings).items():
-            for index, group in enumerate(_in_pairs(clip, options.skeleton)):
+            groups = (g for piece in _in_view(clip) for g in _in_pairs(piece))
+            for index, group in enumerate(groups):
                 clips[f"{number}/{name}" + (f".{index}" if index else "")] = group.astype("f4")
     if not clips:
         raise RecordingError("There is no motion in that. Give .npz or .bvh files, or bags.")
@@ -77,7 +91,7 @@ def load_clips(
 
 
 def _read(path: Path, options: ReadOptions, settings: Settings) -> dict[str, Floats]:
-    if clips := read_clean_clips(path, options):
+    if clips := read_clean_clips(path, options, gaps=True):
         return clips
     scenes = (scene for _, scene in tracked_scenes(path, options.skeleton, settings))
     return {f"{path.stem}-{index}": clip for index, clip in enumerate(_tracked_clips(scenes))}
@@ -100,9 +114,18 @@ def _tracked_clips(scenes: Iterable[Scene]) -> Iterator[Floats]:
             yield segment[-1].to_gravity_frame(resample(wanted, times, poses))
 
 
-def _in_pairs(clip: Floats, skeleton: Skeleton) -> list[Floats]:
+def _in_view(clip: Floats) -> Iterator[Floats]:
+    """The stretches in which the same people are in view, with only those people."""
+    present = ~np.isnan(clip[..., 0]).all(2)
+    changes = np.flatnonzero((present[1:] != present[:-1]).any(1)) + 1
+    for first, piece in zip([0, *changes], np.split(clip, changes), strict=True):
+        if present[first].any():
+            yield piece[:, present[first]]
+
+
+def _in_pairs(clip: Floats) -> list[Floats]:
     people = clip.shape[1]
     if people <= 2:
         return [clip]
-    pair_index = pair_by_nearness((skeleton.pelvis @ clip).mean(0)[None])[0, :people]
+    pair_index = pair_by_nearness(np.nanmean(clip, (0, 2))[None])[0, :people]
     return [clip[:, pair_index[start : start + 2]] for start in range(0, people, 2)]

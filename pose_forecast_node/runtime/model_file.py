@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
 MODEL_FORMAT = 1
+GAPS_FORMAT = 2  # the newest: a forecaster whose input says which joints are guessed
 METADATA_KEY = "pose_forecast"
 BLANK_SEAL = "pose-forecast-sha256:" + "0" * 64
 MAX_MODEL_BYTES = 512 << 20
@@ -75,9 +76,9 @@ class _Versioned(msgspec.Struct):
 def parse_metadata(metadata: str, kind: type[T], path: Path) -> T:
     try:
         version = msgspec.json.decode(metadata, type=_Versioned).format
-        if version > MODEL_FORMAT:
+        if version > GAPS_FORMAT:
             raise ModelError(
-                f"{path} has model format {version}; this release reads up to {MODEL_FORMAT}. "
+                f"{path} has model format {version}; this release reads up to {GAPS_FORMAT}. "
                 "Upgrade pose_forecast_node."
             )
         return msgspec.json.decode(metadata, type=kind)

@@ -39,7 +39,11 @@ SITE_MIX = Mix(
     tracked=0.4,
     mirrored=0.1,
     size_spread=0.08,
+    hidden=0.1,
+    spliced=0,
+    damped=0,
     stunts=1,
+    fast=1,
     speeds=(0.88, 0.94, 1.0, 1.06, 1.13),
 )
 SCHEDULE = Schedule(steps=1000, batch=48, rate=1e-3, muon_rate=0, weight_decay=0, sketch_share=0)
@@ -110,6 +114,7 @@ class Adaptation:
         return outcome
 
     def _sampler(self, clips: list[Floats], mix: Mix) -> Sampler:
+        mix = mix if self._base.info.gaps else structs.replace(mix, hidden=0)
         return Sampler(clips, self._base.skeleton, self._base.info.history, mix, self._seed)
 
     def _score(self, forecaster: Forecaster) -> dict[str, Any]:

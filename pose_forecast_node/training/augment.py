@@ -1,84 +1,119 @@
-"""Turns motion capture of one body into many bodies, seen by imperfect trackers."""
+"""Turns a few recorded bodies into many, seen by imperfect trackers."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import torch
 from scipy.ndimage import uniform_filter1d
+from scipy.signal import savgol_filter
 from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.geometry import interpolation_weights
+from pose_forecast_node.training.draws import CPU, LEAD_IN, pick, uniform
 
 VARIANTS = 2048  # bodies, filters and noise are drawn once; drawing per batch would dominate a step
-LEAD_IN = 4  # frames before a window, for a tracker's filter to settle on
+NARROW_SHOULDERS = 0.25  # metres
 
 
 class Augmenter:
-    """Works on (people, LEAD_IN + frames, J, 3), and returns it without the lead-in."""
+    """Works on (people, LEAD_IN + frames, J, 3)."""
 
-    def __init__(self, skeleton: Skeleton, history: int, frames: int, seed: int) -> None:
-        self._skeleton = skeleton
+    def __init__(
+        self, skeleton: Skeleton, history: int, frames: int, seed: int, device: torch.device = CPU
+    ) -> None:
+        self._skeleton, self._device = skeleton, device
         self._history, self._frames, self._seed = history, frames, seed
+        self._leftward, self._spine = self._held(skeleton.leftward), self._held(skeleton.spine)
+        self._vectors = self._held(skeleton.limb_vectors)
+        self._legs = self._held(skeleton.limb_carries * skeleton.legs[:, None])
+        self._arms = self._held(skeleton.limb_carries) - self._legs
+        self._down = self._held([0, 0, -1])
+        left, right = "left_shoulder", "right_shoulder"
+        self._shoulders = self._held(skeleton.mean_of(left) - skeleton.mean_of(right))
+        self._sides = self._held(skeleton.beyond(left) - skeleton.beyond(right))
+
+    def _held(self, values: object) -> Tensor:
+        return torch.as_tensor(np.asarray(values, np.float32), device=self._device)
 
     @cached_property
     def _bodies(self) -> Tensor:
-        rng = np.random.default_rng([self._seed, 0])
-        return _bank([_body(self._skeleton, rng) for _ in range(VARIANTS)])
+        return self._held(_body_bank(self._skeleton, self._seed))
 
     @cached_property
-    def _trackers(self) -> tuple[Tensor, Tensor, Tensor]:
-        """Filters, noise and tilts."""
-        rng = np.random.default_rng([self._seed, 1])
-        filters = [_tracker_filter(self._history, self._frames, rng) for _ in range(VARIANTS)]
-        tilts = Rotation.from_rotvec(rng.normal(0, 0.03, (VARIANTS, 3))).as_matrix()
-        return _bank(filters), _tracker_noise(self._skeleton, self._frames, rng), _bank(list(tilts))
+    def _trackers(self) -> list[Tensor]:
+        banks = _tracker_banks(self._skeleton, self._history, LEAD_IN + self._frames, self._seed)
+        return [self._held(bank) for bank in banks]
+
+    def splice(self, motion: Tensor, rng: torch.Generator) -> Tensor:
+        """Each person takes the arms of the one before, as if walking and working at once."""
+        left = self._leftward @ motion
+        yaw = torch.atan2(left[..., 1], left[..., 0])[..., None]
+        limbs, turn = self._vectors @ motion, yaw - yaw.roll(1, 0)
+        (x, y, z), cos, sin = limbs.roll(1, 0).unbind(-1), turn.cos(), turn.sin()
+        borrowed = torch.stack([x * cos - y * sin, x * sin + y * cos, z], -1)
+        return motion + self._arms @ (borrowed - limbs)
+
+    def damp(self, motion: Tensor, rng: torch.Generator) -> Tensor:
+        """Smaller movements. Actors make large ones, and people at a bench do not."""
+        anchor = motion[:, LEAD_IN, None]
+        return anchor + (motion - anchor) * (0.1 + 0.6 * uniform(rng, len(motion), 1, 1, 1))
+
+    def narrow(self, motion: Tensor) -> Tensor:
+        """Shoulders no wider than motion capture's, so that `reshape` cannot make them absurd."""
+        across = self._shoulders @ motion
+        excess = (1 - NARROW_SHOULDERS / across.norm(dim=-1).mean(1)).clamp(min=0)
+        return motion - self._sides[:, None] * (across * excess[:, None, None] / 2)[:, :, None]
 
     def reshape(self, motion: Tensor, rng: torch.Generator) -> Tensor:
         """Other proportions, and joints that sit elsewhere, such as a head at the nose."""
-        skeleton = self._skeleton
-        left, spine = (torch.tensor(w) @ motion for w in (skeleton.leftward, skeleton.spine))
+        left, spine = self._leftward @ motion, self._spine @ motion
         forward = torch.nn.functional.normalize(torch.linalg.cross(left, spine), dim=-1)
         basis = torch.cat([motion, forward[:, :, None]], 2).transpose(1, 2)
-        reshaped = _draw(self._bodies, len(motion), rng) @ basis.flatten(2)
+        reshaped = pick(self._bodies, len(motion), rng) @ basis.flatten(2)
         return torch.unflatten(reshaped, 2, (-1, 3)).transpose(1, 2)
 
     def track(self, motion: Tensor, loudness: float, rng: torch.Generator) -> Tensor:
-        """Lag, uneven timing, jitter, drift, a tilted camera, and hidden or invented legs."""
-        count, (filters, noises, tilts) = len(motion), self._trackers
+        """Lag, uneven timing, jitter, drift, a tilted camera, and invented legs."""
+        count, (filters, noises, tilts, high_pass) = len(motion), self._trackers
+        # Half of them also get another person's jitter, which is real if that was a real track.
+        borrowed = (high_pass @ motion.flatten(2)).roll(1, 0).reshape(motion.shape)
+        borrowed = borrowed * (uniform(rng, count, 1, 1, 1) < 0.5)
         motion = self._invent_legs(motion, rng)
-        filtered = torch.unflatten(_draw(filters, count, rng) @ motion.flatten(2), 2, (-1, 3))
-        noise = loudness * (_draw(noises, count, rng) + _draw(noises, count, rng))
-        noisy: Tensor = filtered + noise * 4 ** (
-            2 * torch.rand(count, 1, 1, 1, generator=rng) - 1.2
-        )
-        centre = noisy[:, :1, :1]
-        tilted = (noisy - centre).flatten(1, 2) @ _draw(tilts, count, rng)
+        filtered = (pick(filters, count, rng) @ motion.flatten(2)).reshape(motion.shape)
+        noise = pick(noises, count, rng) + pick(noises, count, rng)
+        noise = noise * torch.exp2(4 * uniform(rng, count, 1, 1, 1) - 2.4)
+        noisy = filtered + loudness * (noise + borrowed)
+        centre = noisy[:, LEAD_IN, None, :1]
+        tilted = (noisy - centre).flatten(1, 2) @ pick(tilts, count, rng)
         return tilted.reshape(noisy.shape) + centre
 
     def _invent_legs(self, motion: Tensor, rng: torch.Generator) -> Tensor:
         """For one person in four, legs that partly or wholly hang below the hips."""
-        vectors, carries = (
-            torch.tensor(m) for m in (self._skeleton.limb_vectors, self._skeleton.limb_carries)
+        chosen, share = uniform(rng, 2, len(motion), 1, 1, 1)
+        limbs = self._vectors @ motion
+        hanging: Tensor = limbs.norm(dim=-1, keepdim=True) * self._down
+        return motion + self._legs @ (hanging - limbs) * (0.4 + share).clamp(max=1) * (
+            chosen < 0.25
         )
-        carries = carries * torch.tensor(self._skeleton.legs)[:, None]
-        chosen = torch.rand(len(motion), generator=rng) < 0.25
-        limbs = vectors @ motion[chosen]
-        hanging = limbs.norm(dim=-1, keepdim=True) * torch.tensor([0.0, 0, -1])
-        share = (0.4 + torch.rand(len(limbs), 1, 1, 1, generator=rng)).clamp(max=1)
-        motion = motion.clone()
-        motion[chosen] += carries @ ((hanging - limbs) * share)
-        return motion
 
 
-def _bank(variants: list[Floats]) -> Tensor:
-    return torch.tensor(np.array(variants), dtype=torch.float32)
+@lru_cache(maxsize=2)
+def _body_bank(skeleton: Skeleton, seed: int) -> Floats:
+    rng = np.random.default_rng([seed, 0])
+    return np.array([_body(skeleton, rng) for _ in range(VARIANTS)], np.float32)
 
 
-def _draw(bank: Tensor, count: int, rng: torch.Generator) -> Tensor:
-    return bank[torch.randint(len(bank), (count,), generator=rng)]
+@lru_cache(maxsize=2)
+def _tracker_banks(skeleton: Skeleton, history: int, frames: int, seed: int) -> list[Floats]:
+    """Filters, noise, tilts, and the matrix that leaves only jitter."""
+    rng = np.random.default_rng([seed, 1])
+    filters = np.array([_tracker_filter(history, frames, rng) for _ in range(VARIANTS)])
+    tilts = Rotation.from_rotvec(rng.normal(0, 0.03, (VARIANTS, 3))).as_matrix()
+    high_pass = np.eye(frames) - savgol_filter(np.eye(frames), 7, 3, axis=0)
+    return [filters, _tracker_noise(skeleton, frames, rng), tilts, high_pass]
 
 
 def _body(skeleton: Skeleton, rng: np.random.Generator) -> Floats:
@@ -110,8 +145,8 @@ def _body(skeleton: Skeleton, rng: np.random.Generator) -> Floats:
 
 
 def _tracker_filter(history: int, frames: int, rng: np.random.Generator) -> Floats:
-    """(frames, LEAD_IN + frames): what a tracker's timing and smoothing make of true motion."""
-    times = np.arange(LEAD_IN + frames, dtype=float)
+    """(frames, frames): what a tracker's timing and smoothing make of true motion."""
+    times = np.arange(frames, dtype=float)
     period = 25 / rng.choice([5, 10, 15, 25, 30, 60], p=[0.04, 0.05, 0.13, 0.2, 0.48, 0.1])
     # Live, the history ends on a camera frame. A recording resampled beforehand has any phase.
     phase = rng.uniform(0, period) if period < 1 and rng.random() < 0.6 else 0
@@ -123,10 +158,10 @@ def _tracker_filter(history: int, frames: int, rng: np.random.Generator) -> Floa
     memory = (rng.uniform(0, 0.65) * (rng.random() < 0.7)) ** max(period, 1)
     for index in range(1, len(samples)):
         samples[index] += memory * (samples[index - 1] - samples[index])
-    return interpolation_weights(times[LEAD_IN:], stamps) @ samples
+    return interpolation_weights(times, stamps) @ samples
 
 
-def _tracker_noise(skeleton: Skeleton, frames: int, rng: np.random.Generator) -> Tensor:
+def _tracker_noise(skeleton: Skeleton, frames: int, rng: np.random.Generator) -> Floats:
     """(variants, frames, J, 3): jitter, wander and rare jumps, of joints and of the whole body."""
     count, joints = 4 * VARIANTS, len(skeleton)
     lags = np.subtract.outer(np.arange(frames), np.arange(-12, frames + 12))
@@ -154,4 +189,4 @@ def _tracker_noise(skeleton: Skeleton, frames: int, rng: np.random.Generator) ->
     events = rng.random((count, frames, carries.shape[1], 1)) < unsure
     shifts = (events * rng.normal(0, 0.06, (*events.shape[:3], 3))).cumsum(1)
     refits = carries @ uniform_filter1d(shifts, 3, axis=1, mode="nearest")
-    return torch.tensor(noise + jumps.cumsum(1) + refits, dtype=torch.float32)
+    return np.asarray(noise + jumps.cumsum(1) + refits, np.float32)

@@ -1,7 +1,7 @@
 """Everything that decides a training run, read from one YAML file."""
 
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, ClassVar, Literal, TypeVar
 
 from msgspec import Meta, Struct, structs, to_builtins
 
@@ -34,6 +34,7 @@ class PairShape(_Shape, frozen=True, tag="pair"):
     dense_width: Count = 384
     dense_blocks: Count = 3
     both_ways: bool = True  # the dense path also looks at the mirror image
+    gaps: bool = True  # it is told which joints are guessed. False: the network of model format 1
     dropout: Share = 0.1
 
 
@@ -45,6 +46,7 @@ class PaperShape(_Shape, frozen=True, tag="paper"):
     initialisation: Initialisation = "paper"
     output_gain: Positive = 1.0  # the last layer starts this many times its usual size
     scrambled: bool = True  # reads its input with the axes mixed up, as the released code does
+    gaps: ClassVar[bool] = False
 
 
 class Mix(_Section, frozen=True):
@@ -56,9 +58,13 @@ class Mix(_Section, frozen=True):
     reshaped: Share = 0.55  # people given other proportions
     tracked: Share = 0.4  # people given tracker faults
     noise: Positive = 1.0  # size of their jitter and drift
+    hidden: Share = 0.2  # people with hidden joints, or only just seen
+    spliced: Share = 0.15  # people given someone else's arms
+    damped: Share = 0.1  # people whose movements are made smaller
     mirrored: Share = 0.5
     size_spread: Share = 0.16
     stunts: Positive = 0.4  # weight of windows in which the torso is far from upright
+    fast: Positive = 3.0  # weight of windows in which someone moves at over 1.5 m/s
     speeds: Annotated[tuple[Positive, ...], Meta(min_length=1)] = (
         0.68,
         0.78,
@@ -77,9 +83,13 @@ AS_RECORDED = Mix(
     meetings=0,
     reshaped=0,
     tracked=0,
+    hidden=0,
+    spliced=0,
+    damped=0,
     mirrored=0,
     size_spread=0,
     stunts=1,
+    fast=1,
     speeds=(1.0,),
 )
 
@@ -109,6 +119,9 @@ class TrainConfig(_Section, frozen=True):
     mix: Mix = Mix()
     schedule: Schedule = Schedule()
     validation: Annotated[float, Meta(gt=0, le=0.5)] = 0.08  # share of subjects or takes held out
+    # By a file's name without its suffix: how often its frames are drawn. 0 holds it out whole.
+    sets: dict[str, Annotated[float, Meta(ge=0, le=1000)]] = {}
+    margin: Annotated[float, Meta(ge=1, le=10)] = 1.0  # widens radii, for trackers not in the data
     bvh_fps: Positive | None = None  # for BVH files that state a wrong frame time
     bvh_joints: dict[str, str] = {}  # our joint's name: the BVH joint's, where we cannot guess it
 

@@ -26,7 +26,7 @@ OUTPUTS = ["positions", "radii", "context", "heading"]
 
 
 def write_model(network: Network, info: ModelInfo, path: Path) -> None:
-    ports = Ports("history", (info.history, 2, len(info.skeleton), 3), OUTPUTS)
+    ports = Ports("history", (info.history, 2, len(info.skeleton), 3 + info.gaps), OUTPUTS)
     if isinstance(network, PairNetwork):
         write_graph(network, ports, info, path, halve=True)
     else:
@@ -73,7 +73,9 @@ def _store_as_half(graph: onnx.GraphProto) -> None:
 def read_network(path: Path, info: ModelInfo) -> PairNetwork:
     if info.network.get("kind") != "pair":
         raise ModelError(f"{path} holds the paper's network, which can be trained but not adapted.")
-    network = PairNetwork(info.skeleton, checked(info.network, PairShape, path))
+    network = PairNetwork(
+        info.skeleton, checked(info.network | {"gaps": info.gaps}, PairShape, path)
+    )
     graph = onnx.load_from_string(read_model_file(path).graph).graph
     weights = {item.name: torch.tensor(numpy_helper.to_array(item)) for item in graph.initializer}
     # Weights stored as halves, and copies of equal weights, get their names from a node.

@@ -66,14 +66,14 @@ class Trainer:
         torch.manual_seed(seed)
         self.network.train().zero_grad()
         loss = objective(torch.Generator().manual_seed(seed), self.step / self.schedule.steps)
-        if not loss.isfinite():
-            raise InputError(f"Training diverged at step {self.step}. Lower the schedule's rates.")
         torch.autograd.backward(loss)
         if self.schedule.clip_norm:
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.schedule.clip_norm)
         for optimiser, rate in zip(self._optimisers, self._rates, strict=True):
             optimiser.param_groups[0]["lr"] = rate * rate_factor(self.schedule, self.step)
             optimiser.step()
+        if not loss.isfinite():  # last, since reading it waits for the GPU
+            raise InputError(f"Training diverged at step {self.step}. Lower the schedule's rates.")
         self.step += 1
 
 

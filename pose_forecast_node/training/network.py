@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pose_forecast_node.forecast.model_info import HORIZON
+from pose_forecast_node.forecast.model_info import HORIZON, STEP_TIMES
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.geometry import LIMB_SLACK
 from pose_forecast_node.training.config import PairShape
@@ -22,11 +22,13 @@ from pose_forecast_node.training.layout import (
 )
 from pose_forecast_node.training.precision import fast_precision
 
-PLAN_TERMS = 12  # cosine terms in which the dense path sketches the whole second
+# Terms in which the dense path sketches the second's velocity, with and without `gaps`.
+PLAN_TERMS = {True: 10, False: 12}
 PARTNER_TERMS = 3  # the dense path sees the partner's pose, velocity and acceleration
 PARTNER_RANGE = 5.0  # metres; the partner fades out over the last one
 SPEED_SCALE = 10.0  # brings metres per frame to about unit size
 STILL = 0.01  # scaled motion (about 0.3 mm a frame) below which a forecast fades to standing still
+START_SPEED = 0.2  # m/s at which the least radius grows, since anyone may start to move
 
 
 class SeparableLayer(nn.Module):
@@ -72,6 +74,10 @@ class PairNetwork(nn.Module):
     limb_vectors: Tensor
     limb_carries: Tensor
     encode: Tensor
+    pose_term: Tensor
+    mirrored_rows: Tensor
+    mirrored_signs: Tensor
+    least_radius: Tensor
     plan_basis: Tensor
     integrate: Tensor
     sketch: Tensor
@@ -87,16 +93,17 @@ class PairNetwork(nn.Module):
         self.shape = shape
         joints, history, width = len(skeleton), shape.history, shape.width
         dense_width = shape.dense_width
+        self.plan_terms = PLAN_TERMS[shape.gaps]
         self.passes = math.ceil(HORIZON / shape.step)
         for name, constant in self._constants(skeleton).items():
             self.register_buffer(name, constant, persistent=False)
 
-        self.dense_in = nn.Linear((history + PARTNER_TERMS) * joints * 3, dense_width)
+        self.dense_in = nn.Linear(len(self.mirrored_rows), dense_width)
         self.dense = nn.Sequential(
             *(DenseBlock(dense_width, shape.dropout) for _ in range(shape.dense_blocks)),
             nn.LayerNorm(dense_width),
         )
-        self.plan = nn.Linear(dense_width, PLAN_TERMS * joints * 3)
+        self.plan = nn.Linear(dense_width, self.plan_terms * joints * 3)
         self.hint = nn.Linear(dense_width, joints * width)
 
         self.across = nn.Parameter(0.1 * torch.randn(history, joints, joints))
@@ -108,7 +115,9 @@ class PairNetwork(nn.Module):
         self.readout = nn.Linear(width, 3)
 
         self.spread = nn.Sequential(
-            nn.Linear(dense_width + 2 * joints, 128), nn.SiLU(), nn.Linear(128, HORIZON * joints)
+            nn.Linear(dense_width + (2 + shape.gaps) * joints, 128),
+            nn.SiLU(),
+            nn.Linear(128, HORIZON * joints),
         )
         with torch.no_grad():  # start close to holding still
             for layer in (self.plan, self.readout):
@@ -121,20 +130,36 @@ class PairNetwork(nn.Module):
         gain = SPEED_SCALE * (0.7 + 0.5 * torch.arange(self.shape.history - 1.0))[:, None]
         velocity_terms = gain * dct_matrix(self.shape.history - 1) @ torch.diff(frames, dim=0)
         step_basis = dct_matrix(self.shape.step, self.shape.history)
-        plan = dct_matrix(self.passes * self.shape.step, PLAN_TERMS).T
+        plan = dct_matrix(self.passes * self.shape.step, self.plan_terms).T
+        twins, mirror = torch.tensor(skeleton.mirrored), torch.tensor([1.0, -1, 1])
+        rows = torch.arange((len(frames) + PARTNER_TERMS) * len(twins) * 3).reshape(
+            -1, len(twins), 3
+        )
+        order, signs = rows[:, twins].flatten(), mirror.expand_as(rows).flatten()
+        least_radius = torch.full((HORIZON,), 0.01)
+        if self.shape.gaps:
+            plan[:, -1] = torch.eye(len(plan))[0]  # a jump, to undo jitter or a wrong guess at once
+            gaps = len(order) + torch.arange(len(frames) * len(twins)).reshape(len(frames), -1)
+            order = torch.cat([order, gaps[:, twins].flatten()])
+            signs = torch.cat([signs, torch.ones(gaps.numel())])
+            least_radius += START_SPEED * torch.tensor(STEP_TIMES)
         return {
+            "mirrored_rows": order,
+            "mirrored_signs": signs,
+            "least_radius": least_radius.repeat_interleave(len(twins)),
+            "pose_term": 2 * frames[0].reshape(-1, 1, 1, 1),
             "pelvis": torch.tensor(skeleton.pelvis)[None],
             "leftward": torch.tensor(skeleton.leftward)[None],
             "limb_vectors": torch.tensor(skeleton.limb_vectors),
             "limb_carries": torch.tensor(skeleton.limb_carries),
-            "twins": torch.eye(len(skeleton))[torch.tensor(skeleton.mirrored)],
-            "encode": torch.cat([2 * frames[-1:], velocity_terms]),
-            "plan_basis": step_basis @ plan.reshape(self.passes, self.shape.step, PLAN_TERMS),
+            "twins": torch.eye(len(skeleton))[twins],
+            "encode": torch.cat([0 * frames[-1:], velocity_terms]),
+            "plan_basis": step_basis @ plan.reshape(self.passes, self.shape.step, -1),
             "sketch": plan.cumsum(0)[:HORIZON] / SPEED_SCALE,
             "integrate": step_basis.T.cumsum(0) / SPEED_SCALE,
             # Even small constants are made here, since a CUDA graph cannot make one as it runs.
             "upward": torch.eye(9)[-1],
-            "mirror": torch.tensor([1.0, -1, 1]),
+            "mirror": mirror,
             "flatten": torch.tensor([1.0, 1, 0]),
             "nudge": torch.tensor([0, 1e-6, 0]),
             # Takes the unit vector to a person's left to the columns (forward, left, up).
@@ -148,43 +173,48 @@ class PairNetwork(nn.Module):
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """History (pairs, T, 2, J, 3) to positions, radii, context and heading.
 
+        With `gaps`, history has a fourth channel: the seconds for which each joint has been unseen.
         Positions are (pairs, 25, 2, J, 3) and radii (pairs, 25, 2, J). For learning online, context
         (pairs, 2, F) describes each person in their own frame, whose axes are the columns of
         heading (pairs, 2, 3, 3). Without `roll_out`, the forecast is the dense path's sketch.
         """
-        joints = history.shape[3]
-        world = history.permute(1, 3, 0, 2, 4).reshape(self.shape.history, joints, -1, 3)
-        origin = mix_joints(self.pelvis, world[-1:])
-        heading = self._heading(world[-1:])
+        joints, channels = history.shape[3:]
+        world = history.permute(1, 3, 0, 2, 4).reshape(self.shape.history, joints, -1, channels)
+        gaps = [torch.sqrt(world[..., 3:])] if self.shape.gaps else []
+        world = world[..., :3] if self.shape.gaps else world
+        present = world[-1:]
+        origin, heading = mix_joints(self.pelvis, present), self._heading(present)
         to_world = heading.transpose(1, 2)
-        nearness = self._nearness(origin)
+        # Motion is kept apart from the pose, so that a GPU that multiplies to three digits rounds
+        # the motion, and not the place.
+        pose, path = turn(present - origin, heading), turn(world - present, heading)
+        terms = self._terms(pose, path)
 
-        own = turn(world - origin, heading)
-        other = turn(partner_of(world) - origin, heading) * nearness
-        terms = mix_time(self.encode, own)
-        seen = torch.cat([terms, mix_time(self.encode[:PARTNER_TERMS], other)])
-        context, plan = self._sketch(seen, both_ways=roll_out and self.shape.both_ways)
+        # These take the partner's terms from their own frame to this person's.
+        faded = heading * self._nearness(origin).reshape(-1, 1, 1)
+        facing = partner_of(to_world.permute(1, 0, 2)[None])[0].permute(1, 0, 2) @ faded
+        offset = self.pose_term * turn(partner_of(origin) - origin, faded)
+
+        def partner(terms: Tensor) -> Tensor:
+            return turn(partner_of(terms), facing) + offset
+
+        other = partner(terms)
+        seen = [torch.cat([terms, other[:PARTNER_TERMS]]), *gaps]
+        rows = torch.cat([per_person(part) for part in seen], 1)
+        context, plan = self._sketch(rows, joints, both_ways=roll_out and self.shape.both_ways)
         if roll_out:
-            # Takes a point from the partner's own frame to this person's.
-            facing = partner_of(to_world.permute(1, 0, 2)[None])[0].permute(1, 0, 2) @ heading
-            offset = turn(partner_of(origin) - origin, heading)
-            future = self._roll_out(
-                own,
-                other,
-                context,
-                plan,
-                lambda window: (turn(partner_of(window), facing) + offset) * nearness,
-            )
-            travel = self._keep_limbs(future, own) - own[-1:]
+            travel = self._roll_out(pose, path, terms, other, context, plan, partner)
+            travel = travel + self._limb_correction(pose + travel, pose)
         else:
             travel = mix_time(self.sketch, plan)
 
         motion = length(terms[1:]).mean(0, keepdim=True)
         travel = travel * torch.tanh(motion.mean(1, keepdim=True) / STILL)
-        positions = world[-1:] + turn(travel, to_world)
-        # Detached, so that learning how wrong it is cannot make the forecast worse.
-        cues = torch.cat([context, per_person(torch.cat([motion, length(travel[-1:])]))], 1)
-        radii = 0.01 + 0.3 * functional.softplus(self.spread(cues.detach().float()))
+        positions = present + turn(travel, to_world)
+        cues = torch.cat([motion, length(travel[-1:]).detach(), *(gap[-1:] for gap in gaps)])
+        cues = torch.cat([context.float(), per_person(cues)], 1)
+        spread = self.spread(cues if self.shape.gaps else cues.detach())
+        radii = self.least_radius + 0.3 * functional.softplus(spread)
         return (
             positions.reshape(HORIZON, joints, -1, 2, 3).permute(2, 0, 3, 1, 4),
             radii.reshape(-1, 2, HORIZON, joints).transpose(1, 2),
@@ -192,41 +222,52 @@ class PairNetwork(nn.Module):
             heading.reshape(-1, 2, 3, 3),
         )
 
-    def _sketch(self, seen: Tensor, *, both_ways: bool) -> tuple[Tensor, Tensor]:
-        """The dense path: its context (N, F), and its plan (PLAN_TERMS, J, N, 3).
+    def _terms(self, pose: Tensor, path: Tensor) -> Tensor:
+        """The last pose, and then the cosine terms of the velocity along the path to it."""
+        return mix_time(self.encode, path) + self.pose_term * pose
+
+    def _sketch(self, rows: Tensor, joints: int, *, both_ways: bool) -> tuple[Tensor, Tensor]:
+        """The dense path: its context (N, F), and its plan (terms, J, N, 3).
 
         Averaging the plan with that for the mirror image is a second opinion at little cost, since
         the time goes on fetching the weights, not on using them.
         """
-        rows, views = per_person(seen), 1 + both_ways
+        views = 1 + both_ways
         if both_ways:
-            rows = torch.cat([rows, per_person(self._mirrored(seen))], 1).reshape(-1, rows.shape[1])
+            mirrored = rows.index_select(1, self.mirrored_rows) * self.mirrored_signs
+            rows = torch.cat([rows, mirrored], 1).reshape(-1, rows.shape[1])
         with fast_precision(self):
             context = self.dense(self.dense_in(rows))
-            plans = self.plan(context).float().reshape(-1, views, PLAN_TERMS, seen.shape[1], 3)
+            plans = self.plan(context).float().reshape(-1, views, self.plan_terms, joints, 3)
         plans = plans.permute(1, 2, 3, 0, 4)
-        plan = (plans[0] + self._mirrored(plans[1])) / 2 if both_ways else plans[0]
+        plan = plans[0]
+        if both_ways:
+            plan = (plan + mix_joints(self.twins, plans[1]) * self.mirror) / 2
         return context.reshape(-1, views, self.shape.dense_width)[:, 0], plan
-
-    def _mirrored(self, x: Tensor) -> Tensor:
-        return mix_joints(self.twins, x) * self.mirror
 
     def _roll_out(
         self,
-        own: Tensor,
+        pose: Tensor,
+        path: Tensor,
+        terms: Tensor,
         other: Tensor,
         context: Tensor,
         plan: Tensor,
-        partner_in_own_frame: Callable[[Tensor], Tensor],
+        partner: Callable[[Tensor], Tensor],
     ) -> Tensor:
-        """Each pass reads what the last one forecast, for both people."""
+        """Travel from `pose`. Each pass reads what the last one forecast, for both people."""
         with fast_precision(self):
-            hint = self.hint(context).reshape(-1, own.shape[1], self.shape.width).transpose(0, 1)
-        future = [self._advance(own, other, plan, hint, 0)]
+            hint = self.hint(context).reshape(-1, pose.shape[1], self.shape.width).transpose(0, 1)
+        travel = [self._advance(terms, other, plan, hint, 0)]
         for index in range(1, self.passes):
-            own = torch.cat([own, future[-1]])[-self.shape.history :]
-            future.append(self._advance(own, partner_in_own_frame(own), plan, hint, index))
-        return torch.cat(future)[:HORIZON]
+            whole = self.shape.step == self.shape.history
+            path = travel[-1] if whole else torch.cat([path, travel[-1]])[-self.shape.history :]
+            last = path[-1:]
+            reached = pose + last
+            terms = self._terms(reached, path - last)
+            own = terms - self.pose_term * mix_joints(self.pelvis, reached)
+            travel.append(last + self._advance(own, partner(terms), plan, hint, index))
+        return torch.cat(travel)[:HORIZON]
 
     def _heading(self, pose: Tensor) -> Tensor:
         left = mix_joints(self.leftward, pose).reshape(-1, 3)
@@ -244,20 +285,17 @@ class PairNetwork(nn.Module):
     def _advance(
         self, own: Tensor, other: Tensor, plan: Tensor, hint: Tensor, index: int
     ) -> Tensor:
-        """One pass of the rollout: the `step` frames that follow the two windows."""
-        last = own[-1:]
-        own_terms = mix_time(self.encode, own - mix_joints(self.pelvis, last))
-        other_terms = mix_joints(self.across, mix_time(self.encode, other))
+        """One pass of the rollout: travel over the `step` frames that follow these terms."""
         planned = mix_time(self.plan_basis[index], plan)
+        given = torch.cat([own, mix_joints(self.across, other), planned], -1)
         with fast_precision(self):
-            nodes = self.embed(torch.cat([own_terms, other_terms, planned], -1))
+            nodes = self.embed(given)
             correction = self.readout(self.layers(nodes + hint + self.place[index].to(nodes.dtype)))
-        return last + mix_time(self.integrate, planned + correction)
+        return mix_time(self.integrate, planned + correction)
 
-    def _keep_limbs(self, future: Tensor, observed: Tensor) -> Tensor:
-        """Averaging over possible futures shortens limbs; this puts their length back."""
+    def _limb_correction(self, future: Tensor, observed: Tensor) -> Tensor:
+        """Averaging over possible futures shortens limbs; adding this puts their length back."""
         limbs = mix_joints(self.limb_vectors, future)
-        measured = length(mix_joints(self.limb_vectors, observed[-1:]))
-        ratio = measured / length(limbs)
+        ratio = length(mix_joints(self.limb_vectors, observed)) / length(limbs)
         scale = torch.maximum(ratio * (1 - LIMB_SLACK), (ratio * (1 + LIMB_SLACK)).clamp(max=1))
-        return future + mix_joints(self.limb_carries, limbs * (scale - 1))
+        return mix_joints(self.limb_carries, limbs * (scale - 1))

@@ -1,7 +1,10 @@
 """The forecasting networks, and what they are trained to do."""
 
+import gc
+from collections.abc import Callable
+
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.training.config import PairShape, PaperShape, Schedule
@@ -14,6 +17,7 @@ from pose_forecast_node.training.sampler import Sampler
 Network = PairNetwork | PaperNetwork
 
 RADIUS_QUANTILE = 0.99
+RADIUS_WEIGHT = 2.0
 
 
 def build_network(skeleton: Skeleton, shape: PairShape | PaperShape) -> Network:
@@ -22,23 +26,60 @@ def build_network(skeleton: Skeleton, shape: PairShape | PaperShape) -> Network:
     return PairNetwork(skeleton, shape)
 
 
+def as_input(network: Network, history: Tensor) -> Tensor:
+    """A batch's history, without its last channel for a network that does not read gaps."""
+    return history if network.shape.gaps else history[..., :3]
+
+
 def forecasting(network: Network, sampler: Sampler, schedule: Schedule) -> Objective:
+    """With the sampler on a GPU, a step is one CUDA graph: its kernels are too small to launch."""
+    graphs: dict[bool, Callable[[Tensor], Tensor]] = {}
+
     def loss(rng: torch.Generator, progress: float) -> Tensor:
-        windows = (
-            sampler.draw(schedule.batch, rng).contiguous().to(next(network.parameters()).device)
-        )
-        return _loss(network, windows, schedule.loss_frames, progress >= schedule.sketch_share)
+        roll_out = progress >= schedule.sketch_share
+        step = _Step(network, sampler, schedule, roll_out)
+        if sampler.device.type != "cuda":
+            return step.loss(rng)
+        unused = torch.empty(1, device=sampler.device)  # a graphed module must have an input
+        if roll_out not in graphs:
+            graphs.clear()
+            gc.collect()  # the last stage's autograd nodes must not outlive it
+            graphs[roll_out] = torch.cuda.make_graphed_callables(
+                step, (unused,), allow_unused_input=True
+            )
+            torch.manual_seed(rng.initial_seed())  # recording drew numbers
+        return graphs[roll_out](unused)
 
     return loss
 
 
-def _loss(network: Network, windows: Tensor, frames: int, roll_out: bool) -> Tensor:
-    """Mean joint distance, plus the loss that makes radii a quantile of that distance."""
-    history, truth = windows[:, : network.shape.history], windows[:, network.shape.history :]
-    if isinstance(network, PaperNetwork):
-        return length(network.rollout(history, frames) - truth[:, :frames]).mean()
-    positions, radii, _, _ = network(history, roll_out)
-    errors = length(positions - truth)[..., 0]
-    excess = errors.detach() - radii
-    pinball = torch.maximum(RADIUS_QUANTILE * excess, (RADIUS_QUANTILE - 1) * excess)
-    return errors[:, :frames].mean() + pinball.mean()
+class _Step(nn.Module):
+    """Draws a batch. Its loss is the mean joint distance, plus one that makes radii a quantile."""
+
+    def __init__(
+        self, network: Network, sampler: Sampler, schedule: Schedule, roll_out: bool
+    ) -> None:
+        super().__init__()
+        self.network = network
+        self._sampler, self._schedule, self._roll_out = sampler, schedule, roll_out
+
+    def forward(self, _: Tensor) -> Tensor:
+        return self.loss(torch.cuda.default_generators[torch.cuda.current_device()])
+
+    def loss(self, rng: torch.Generator) -> Tensor:
+        network, frames = self.network, self._schedule.loss_frames
+        device = next(network.parameters()).device
+        history, truth = (x.to(device) for x in self._sampler.draw(self._schedule.batch, rng))
+        history, known, truth = (
+            as_input(network, history),
+            ~truth[..., 0].isnan(),
+            truth.nan_to_num(),
+        )
+        if isinstance(network, PaperNetwork):
+            errors = length(network.rollout(history, frames) - truth[:, :frames])[..., 0]
+            return (errors * known[:, :frames]).mean()
+        positions, radii, _, _ = network(history, self._roll_out)
+        errors = length(positions - truth)[..., 0]
+        excess = (errors.detach() - radii) * known
+        pinball = torch.maximum(RADIUS_QUANTILE * excess, (RADIUS_QUANTILE - 1) * excess)
+        return (errors * known)[:, :frames].mean() + RADIUS_WEIGHT * pinball.mean()

@@ -9,4 +9,4 @@ def fast_precision(network: torch.nn.Module) -> torch.autocast:
         fast = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         fast = torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device, torch.bfloat16, network.training and fast)
+    return torch.autocast(device, torch.bfloat16, network.training and fast, cache_enabled=False)

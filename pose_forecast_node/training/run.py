@@ -1,34 +1,37 @@
 """A training run: a folder with its config, its checkpoint and, at the end, its model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 import torch
-from torch import Tensor
+from msgspec import structs
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node._util.files import refuse_existing
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.forecast.forecaster import Forecaster
-from pose_forecast_node.forecast.model_info import HORIZON, ModelInfo
-from pose_forecast_node.recordings.clips import load_clips
+from pose_forecast_node.forecast.model_info import ModelInfo
+from pose_forecast_node.recordings.clips import find_recordings, load_clips
 from pose_forecast_node.recordings.formats.registry import ReadOptions
+from pose_forecast_node.runtime.model_file import GAPS_FORMAT, MODEL_FORMAT
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.training.calibrate import calibrate, errors_and_radii
 from pose_forecast_node.training.checkpoint import read_tensors, write_tensors
-from pose_forecast_node.training.config import AS_RECORDED, Mix, TrainConfig
+from pose_forecast_node.training.config import AS_RECORDED, Mix, PairShape, TrainConfig
+from pose_forecast_node.training.draws import CPU
 from pose_forecast_node.training.export import read_network, write_model
 from pose_forecast_node.training.loop import Trainer
 from pose_forecast_node.training.objective import build_network, forecasting
-from pose_forecast_node.training.sampler import Sampler
-from pose_forecast_node.training.split import split_clips
+from pose_forecast_node.training.sampler import Batch, Sampler
+from pose_forecast_node.training.split import split_sets
 
 CHECKPOINT, MODEL = "checkpoint.pt", "model.onnx"
 CHECKPOINT_FORMAT = 1
 PEOPLE_PER_CHECKPOINT = 500_000  # a few minutes of one core
+GPU_SPEED_UP = 50
 VALIDATION_PAIRS = 3000
 
 
@@ -40,18 +43,28 @@ def _read_checkpoint(folder: Path) -> dict[str, Any]:
 
 
 def config_of(folder: Path) -> TrainConfig:
-    return msgspec.json.decode(_read_checkpoint(folder)["config"], type=TrainConfig)
+    values = msgspec.json.decode(_read_checkpoint(folder)["config"])
+    if values["network"]["kind"] == "pair":
+        values["network"].setdefault("gaps", False)
+    return msgspec.convert(values, TrainConfig)
+
+
+def continuing(config: TrainConfig, folder: Path, model: Path | None) -> TrainConfig:
+    """A run that carries on from earlier weights reads gaps only if those did."""
+    if not isinstance(config.network, PairShape):
+        return config
+    gaps = config.network.gaps
+    if (folder / CHECKPOINT).exists():
+        gaps = config_of(folder).network.gaps
+    elif model:
+        gaps = Forecaster.load(model, backend="cpu").info.gaps
+    return structs.replace(config, network=structs.replace(config.network, gaps=gaps))
 
 
 def check_folder(folder: Path, *, resume: bool) -> None:
     refuse_existing(folder / MODEL)
     if (folder / CHECKPOINT).exists() and not resume:
         raise InputError(f"{folder} holds an earlier run. Add --resume, or choose another folder.")
-
-
-def clips_for(config: TrainConfig, paths: list[Path], settings: Settings) -> dict[str, Floats]:
-    options = ReadOptions(config.skeleton, config.bvh_fps, config.bvh_joints)
-    return load_clips(paths, options, settings)
 
 
 class Run:
@@ -63,19 +76,30 @@ class Run:
         clips: Mapping[str, Floats],
         device: torch.device,
         *,
+        files: Sequence[str] = (),
         fixed_frame: bool = True,
     ) -> None:
-        self._config, self._fixed_frame = config, fixed_frame
-        self._frames = config.network.history + HORIZON
+        self._config, self._fixed_frame, self._device = config, fixed_frame, device
         self._identity = {
             "config": msgspec.json.encode(config).decode(),
             "data": sorted([name, len(clip)] for name, clip in clips.items()),
         }
-        self._train, held = split_clips(clips, self._frames, config.validation, config.seed)
+        # A network that is not told of gaps could only learn to distrust every joint.
+        self._mix = config.mix if config.network.gaps else structs.replace(config.mix, hidden=0)
+        self._train, held = split_sets(clips, files, config)
         self._validation = self._validation_sets(held)
         torch.manual_seed(config.seed)
         self._network = build_network(config.skeleton, config.network)
         self._trainer = Trainer(self._network, config.schedule, config.seed, device)
+
+    @classmethod
+    def on_recordings(
+        cls, config: TrainConfig, paths: list[Path], settings: Settings, device: torch.device
+    ) -> "Run":
+        files = list(find_recordings(paths))
+        options = ReadOptions(config.skeleton, config.bvh_fps, config.bvh_joints)
+        clips = load_clips(files, options, settings)
+        return cls(config, clips, device, files=[file.stem for file in files])
 
     def start_from(self, model: Path) -> None:
         info = Forecaster.load(model, backend="cpu").info
@@ -96,7 +120,8 @@ class Run:
         """Trains, from the folder's checkpoint if it has one, and returns the model file."""
         if (folder / CHECKPOINT).exists():
             self.restore(folder)
-        sampler = self._sampler(self._train, self._config.mix, self._config.seed)
+        clips, weights = zip(*self._train, strict=True)
+        sampler = self._sampler(clips, self._mix, self._config.seed, weights, self._device)
 
         def save_and_score() -> str:
             state = {"format": CHECKPOINT_FORMAT, **self._identity, **self._trainer.state()}
@@ -104,7 +129,8 @@ class Run:
             scores = (f"{name} {at[0]:.0f}/{at[1]:.0f}" for name, at in self.scores().items())
             return f"held-out mm at 400/1000 ms: {', '.join(scores)}"
 
-        every = min(max(PEOPLE_PER_CHECKPOINT // (2 * self._config.schedule.batch), 1), 5000)
+        people = PEOPLE_PER_CHECKPOINT * (GPU_SPEED_UP if self._device.type == "cuda" else 1)
+        every = min(max(people // (2 * self._config.schedule.batch), 1), 5000)
         objective = forecasting(self._network, sampler, self._config.schedule)
         self._trainer.run(objective, every, save_and_score)
         self.export(folder / MODEL)
@@ -112,38 +138,50 @@ class Run:
 
     def scores(self) -> dict[str, list[float]]:
         """Held-out MPJPE in millimetres at 400 and 1000 ms."""
-        errors = {k: errors_and_radii(self._network, w)[0] for k, w in self._validation.items()}
+        errors = {k: errors_and_radii(self._network, b)[0] for k, b in self._validation.items()}
         return {
-            k: np.round(1000 * e.mean((0, 2, 3), float)[[9, 24]], 1).tolist()
+            k: np.round(1000 * np.nanmean(e[:, [9, 24]], (0, 2, 3), float), 1).tolist()
             for k, e in errors.items()
         }
 
     def export(self, path: Path) -> None:
         config, network = self._config, self._network
+        conditions = list(self._validation.values())
+        if config.network.gaps:  # it tells the conditions apart itself
+            conditions = [Batch.joined(conditions)]
         info = ModelInfo(
+            format=GAPS_FORMAT if config.network.gaps else MODEL_FORMAT,
             skeleton=config.skeleton,
             history=config.network.history,
             fixed_frame=self._fixed_frame,
-            calibration=calibrate(network, list(self._validation.values())),
+            calibration=calibrate(network, conditions, margin=config.margin),
             network=msgspec.to_builtins(config.network),
             notes={"steps": self._trainer.step, "seed": config.seed, "held_out_mm": self.scores()},
         )
         write_model(network, info, path)
 
-    def _sampler(self, clips: list[Floats], mix: Mix, seed: int) -> Sampler:
-        config = self._config
-        history = config.network.history
-        return Sampler(clips, config.skeleton, history, mix, seed, centred=self._fixed_frame)
+    def _sampler(
+        self,
+        clips: Sequence[Floats],
+        mix: Mix,
+        seed: int,
+        weights: Sequence[float] | None = None,
+        device: torch.device = CPU,
+    ) -> Sampler:
+        given = clips, self._config.skeleton, self._config.network.history, mix, seed
+        return Sampler(*given, weights=weights, centred=self._fixed_frame, device=device)
 
-    def _validation_sets(self, held: list[Floats]) -> dict[str, Tensor]:
-        kinds = {"solo": 1, "pairs": 2}
-        sources = {k: ([c for c in held if c.shape[1] == n], AS_RECORDED) for k, n in kinds.items()}
-        if self._config.mix.tracked:
+    def _validation_sets(self, held: Mapping[str, list[Floats]]) -> dict[str, Batch]:
+        sources = {name: (clips, AS_RECORDED) for name, clips in held.items()}
+        everything = [clip for clips in held.values() for clip in clips]
+        if self._mix.tracked:
             # A real tracker has faults that we did not think of, so radii must also hold for a
             # tracker twice as noisy as any trained on.
             for name, noise in (("tracked", 1), ("noisier", 2)):
-                faults = {"reshaped": 1, "tracked": 1, "noise": noise * self._config.mix.noise}
-                sources[name] = held, msgspec.structs.replace(AS_RECORDED, **faults)
+                faults = {"reshaped": 1, "tracked": 1, "noise": noise * self._mix.noise}
+                sources[name] = everything, structs.replace(AS_RECORDED, **faults)
+        if self._mix.hidden:
+            sources["hidden"] = everything, structs.replace(AS_RECORDED, hidden=1)
         seed = self._config.seed + 1  # other bodies and faults than those trained on
         return {
             name: self._sampler(clips, mix, seed).draw(
@@ -151,5 +189,4 @@ class Run:
                 torch.Generator().manual_seed(seed),
             )
             for name, (clips, mix) in sources.items()
-            if clips
         }

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -9,8 +10,10 @@ from torch import Tensor
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.forecast.model_info import HORIZON
 from pose_forecast_node.skeleton.body import Skeleton
-from pose_forecast_node.training.augment import LEAD_IN, Augmenter
+from pose_forecast_node.training.augment import Augmenter
 from pose_forecast_node.training.config import Mix
+from pose_forecast_node.training.draws import CPU, LEAD_IN, normal, shuffled, uniform
+from pose_forecast_node.training.occlusion import Occluder
 from pose_forecast_node.training.windows import WindowPool
 
 FAR = 20.0  # metres between two solo clips that must not see each other
@@ -18,8 +21,24 @@ TALKING = (0.7, 1.5)  # metres at which people stand to talk or pass things
 COLLISION = 0.5  # metres between pelvises
 
 
+class Batch(NamedTuple):
+    """Pairs of people, in metres."""
+
+    history: Tensor
+    """(pairs, T, 2, J, 4): positions, and the seconds for which each has been unseen."""
+    truth: Tensor
+    """(pairs, 25, 2, J, 3), NaN where the recording lacks the joint."""
+
+    @classmethod
+    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
+        return cls(*(torch.cat(parts) for parts in zip(*batches, strict=True)))
+
+
 class Sampler:
-    """Clips are (frames, 1 or 2, J, 3), and at least one must hold a whole window."""
+    """Clips are (frames, 1 or 2, J, 3), and at least one must hold a whole window.
+
+    `weights` says how often each clip's frames are drawn. Generators must be on `device`.
+    """
 
     def __init__(
         self,
@@ -29,70 +48,97 @@ class Sampler:
         mix: Mix,
         seed: int,
         *,
+        weights: Sequence[float] | None = None,
         centred: bool = True,
+        device: torch.device = CPU,
     ) -> None:
         frames = history + HORIZON
-        self._skeleton, self._history, self._mix = skeleton, history, mix
-        self._centred = centred
-        usable = [clip for clip in clips if len(clip) >= frames]
-        in_pairs = sum(len(clip) for clip in usable if clip.shape[1] == 2)
-        self._pair_share = max(mix.pairs, in_pairs / sum(map(len, usable)))
-        self._augmenter = Augmenter(skeleton, history, frames, seed)
-        self._pools = {
-            people: WindowPool(group, skeleton, frames, mix)
-            for people in (1, 2)
-            if (group := [c for c in usable if c.shape[1] == people])
-        }
+        self._history, self._mix, self._centred, self.device = history, mix, centred, device
+        self._augmenter = Augmenter(skeleton, history, frames, seed, device)
+        self._occluder = Occluder(skeleton, history, seed, device)
+        self._pelvis, self._leftward, self._twins, self._mirror = (
+            torch.tensor(constant, device=device)
+            for constant in (skeleton.pelvis, skeleton.leftward, skeleton.mirrored, [1.0, -1, 1, 1])
+        )
+        self._pools, amounts = {}, {1: 0.0, 2: 0.0}
+        weighted = list(zip(clips, weights or [1.0] * len(clips), strict=True))
+        for people in amounts:
+            if group := [(c, w) for c, w in weighted if c.shape[1] == people and len(c) >= frames]:
+                usable, chances = zip(*group, strict=True)
+                self._pools[people] = WindowPool(usable, skeleton, frames, mix, chances, device)
+                amounts[people] = sum(len(clip) * weight for clip, weight in group)
+        self._pair_share = max(mix.pairs, amounts[2] / sum(amounts.values()))
 
-    def draw(self, count: int, rng: torch.Generator) -> Tensor:
-        """(count, frames, 2, J, 3)."""
+    def draw(self, count: int, rng: torch.Generator) -> Batch:
         real = math.ceil(count * self._pair_share)
         parts = [self._pools[2].draw(real, rng)] if 2 in self._pools else []
         if left := count - sum(map(len, parts)):
             parts.append(self._made_up_pairs(left, rng))
-        people = self._mirror_and_resize(torch.cat(parts), rng).flatten(0, 1)
+        pairs = torch.cat(parts)
+        flip = uniform(rng, count, 1, 1, 1, 1) < self._mix.mirrored
+        people = torch.where(flip, pairs[..., self._twins, :] * self._mirror, pairs).flatten(0, 1)
+        size = 1 + self._mix.size_spread * (2 * uniform(rng, count, 1).expand(-1, 2) - 1)
+        missing = people[:, LEAD_IN:, :, 3].abs() > 1e-3
+        motion = self._varied(people[..., :3] * size.reshape(-1, 1, 1, 1), rng)
 
-        # One draw serves both shares, so that tracked people are reshaped too.
-        chance = torch.rand(len(people), generator=rng)
-        reshaped, tracked = chance < self._mix.reshaped, chance < self._mix.tracked
-        if reshaped.any():
-            people[reshaped] = self._augmenter.reshape(people[reshaped], rng)
-        if tracked.any():
-            people[tracked, LEAD_IN:] = self._augmenter.track(people[tracked], self._mix.noise, rng)
-        pairs = torch.unflatten(people[:, LEAD_IN:], 0, (-1, 2)).transpose(1, 2)
-        # Forecaster moves each pair to this origin, which matters to the paper's network.
-        return pairs - pairs[:, self._history - 1, None, :1, :1] if self._centred else pairs
+        now = LEAD_IN + self._history
+        chosen = shuffled(len(motion), rng)[: round(self._mix.hidden * len(motion))]
+        history = self._occluder.hide(
+            motion[:, :now], missing[:, : self._history].any(1), chosen, rng
+        )
+        truth = torch.where(missing[:, self._history :, :, None], torch.nan, motion[:, now:])
+        history, truth = (torch.unflatten(x, 0, (-1, 2)).transpose(1, 2) for x in (history, truth))
+        if self._centred:  # as Forecaster does, which matters to the paper's network
+            origin = history[:, -1:, :1, :1, :3]
+            history, truth = history - torch.nn.functional.pad(origin, (0, 1)), truth - origin
+        return Batch(history.contiguous(), truth.contiguous())
+
+    def _varied(self, people: Tensor, rng: torch.Generator) -> Tensor:
+        mix, augmenter = self._mix, self._augmenter
+
+        def share(order: Tensor, amount: float) -> Tensor:
+            return order[: round(amount * len(order))]
+
+        if len(some := share(shuffled(len(people), rng), mix.spliced)):
+            people[some] = augmenter.splice(people[some], rng)
+        if len(some := share(shuffled(len(people), rng), mix.damped)):
+            people[some] = augmenter.damp(people[some], rng)
+        # One order serves both shares, so that tracked people are reshaped too.
+        order = shuffled(len(people), rng)
+        if len(some := share(order, mix.reshaped)):
+            people[some] = augmenter.reshape(augmenter.narrow(people[some]), rng)
+        if len(some := share(order, mix.tracked)):
+            people[some] = augmenter.track(people[some], mix.noise, rng)
+        return people
 
     def _made_up_pairs(self, count: int, rng: torch.Generator) -> Tensor:
         """Solo clips, two by two: meeting face to face, passing by, or far apart."""
-        pool, pelvis = self._pools[1], torch.tensor(self._skeleton.pelvis)
+        pool = self._pools[1]
         meeting = round(count * self._mix.meetings) * pool.has_stops
-        people = pool.draw(2 * (count - meeting), rng)[:, 0]
-        anchors = people[:, people.shape[1] // 3]
-        angles = 2 * math.pi * torch.rand(len(people), generator=rng)
-        near = torch.rand(count - meeting, generator=rng) < self._mix.strangers
-        apart = torch.where(near, 0.7 + 4 * torch.rand(len(near), generator=rng), FAR)
+        passing = count - meeting
+        people = pool.draw(2 * passing, rng)[:, 0]
+        anchors = people[:, LEAD_IN + self._history - 1, :, :3]
+        angles = 2 * math.pi * uniform(rng, len(people))
+        near = uniform(rng, passing) < self._mix.strangers
+        apart = torch.where(near, 0.6 + 4.4 * uniform(rng, passing) ** 2, FAR)
         if meeting:
             # There is little footage of two people, but where someone stops, another could stand.
             visitors, stops = pool.draw_with_stop(2 * meeting, rng)
-            left = torch.tensor(self._skeleton.leftward) @ stops
-            facing = torch.atan2(left[:, 0], left[:, 1]) + math.pi * (torch.arange(len(left)) % 2)
-            angles = torch.cat([angles, facing + 0.3 * torch.randn(len(left), generator=rng)])
+            left = self._leftward @ stops
+            facing = torch.atan2(left[:, 0], left[:, 1])
+            facing[1::2] += math.pi
+            angles = torch.cat([angles, facing + 0.3 * normal(rng, len(left))])
             people, anchors = torch.cat([people, visitors[:, 0]]), torch.cat([anchors, stops])
-            apart = torch.cat([apart, torch.empty(meeting).uniform_(*TALKING, generator=rng)])
+            talking = TALKING[0] + (TALKING[1] - TALKING[0]) * uniform(rng, meeting)
+            apart = torch.cat([apart, talking])
 
-        cos, sin, zero = angles.cos(), angles.sin(), 0 * angles
-        yaw = torch.stack([cos, sin, zero, -sin, cos, zero, zero, zero, zero + 1], 1)
-        centred = (people - (pelvis @ anchors)[:, None, None]).flatten(1, 2)
-        pairs = (centred @ yaw.reshape(-1, 3, 3)).reshape(count, 2, *people.shape[1:])
-        offset = torch.stack([apart, 0 * apart, 0.1 * torch.randn(count, generator=rng)], 1)
-        gaps = (pelvis @ (pairs[:, 1] - pairs[:, 0]) + offset[:, None]).norm(dim=-1)
-        offset[gaps.amin(1) < COLLISION, 0] = FAR  # people do not walk through each other
-        pairs[:, 1] += offset[:, None, None]
+        x, y, z = (people[..., :3] - (self._pelvis @ anchors)[:, None, None]).unbind(-1)
+        cos, sin = angles.cos()[:, None, None], angles.sin()[:, None, None]
+        turned = torch.stack([x * cos - y * sin, x * sin + y * cos, z, people[..., 3]], -1)
+        pairs = turned.reshape(count, 2, *people.shape[1:])
+        gaps = self._pelvis @ (pairs[:, 1] - pairs[:, 0])[:, LEAD_IN:]
+        gaps = torch.hypot(gaps[..., 0] + apart[:, None], gaps[..., 1])
+        # People do not walk through each other.
+        pairs[:, 1, ..., 0] += torch.where(gaps.amin(1) < COLLISION, FAR, apart)[:, None, None]
+        pairs[:, 1, ..., 2] += 0.1 * normal(rng, count, 1, 1)
         return pairs
-
-    def _mirror_and_resize(self, pairs: Tensor, rng: torch.Generator) -> Tensor:
-        flip = torch.rand(len(pairs), generator=rng) < self._mix.mirrored
-        pairs[flip] = pairs[flip][..., self._skeleton.mirrored, :] * torch.tensor([1.0, -1, 1])
-        spread = 2 * torch.rand(len(pairs), 1, 1, 1, 1, generator=rng) - 1
-        return pairs * (1 + self._mix.size_spread * spread)

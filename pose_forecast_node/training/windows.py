@@ -4,63 +4,122 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from scipy.interpolate import CubicSpline
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import binary_opening, uniform_filter1d
 from torch import Tensor
 
 from pose_forecast_node._util.arrays import Floats, Ints
 from pose_forecast_node.forecast.model_info import FPS
+from pose_forecast_node.skeleton.anatomy import Anatomy
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.geometry import norm
-from pose_forecast_node.training.augment import LEAD_IN
 from pose_forecast_node.training.config import Mix
+from pose_forecast_node.training.draws import CPU, LEAD_IN, pick, uniform
 
-STANDING_SPEED = 0.15  # m/s
+STANDING_SPEED, FAST_SPEED = 0.15, 1.5  # m/s
 STOP_WITHIN = 2 * FPS  # frames from a window, for a stop to be what it leads to or comes from
 WALKED = 0.3  # metres
 WALKER_WEIGHT = 6.0  # people in motion capture mostly stay put, which would teach little of meeting
+BRIDGED = 5  # frames; a gap no longer than this is interpolated, and counts as measured
+# Catmull-Rom: the powers of a fraction to the weights of the four frames around it.
+CUBIC = [[0, 1, 0, 0], [-0.5, 0, 0.5, 0], [1, -2.5, 2, -0.5], [-0.5, 1.5, -1.5, 0.5]]
 
 
 class WindowPool:
-    """The clips all hold the same number of people."""
+    """Clips (frames, people, J, 3), all of as many people, and NaN where a joint is missing.
 
-    def __init__(self, clips: Sequence[Floats], skeleton: Skeleton, frames: int, mix: Mix) -> None:
-        pieces = [_at_speed(clip, speed) for clip in clips for speed in mix.speeds]
-        # Repeating the first frame gives the lead-in something to read at a clip's start.
-        pieces = [np.concatenate([p[[0] * LEAD_IN], p]) for p in pieces if len(p) >= frames]
-        span = LEAD_IN + frames
-        motion = np.concatenate(pieces)
-        offsets = np.cumsum([0, *map(len, pieces)])[:-1]
-        counted = list(zip(offsets, pieces, strict=True))
-        starts = np.concatenate([at + np.arange(len(p) - span + 1) for at, p in counted])
-        stops = np.concatenate([_stops(skeleton.pelvis @ p[:, 0], span, at) for at, p in counted])
+    A window is (people, LEAD_IN + frames, J, 4). Its last channel is not 0 where the joint was
+    missing, and the position is then a guess.
+    """
 
-        spine, pelvis = skeleton.spine @ motion, skeleton.pelvis @ motion[:, 0]
-        upright = (spine[..., 2] > 0.6 * norm(spine))[starts + span // 2].all(1)
-        walks = norm(pelvis[starts + span - 1] - pelvis[starts]) > WALKED
-        self._motion, self._span = torch.tensor(motion), torch.arange(span)
-        self._starts, self._stops = torch.tensor(starts), torch.tensor(np.maximum(stops, 0))
-        self._any = torch.tensor(np.where(upright, 1.0, mix.stunts)).cumsum(0)
-        meeting = (upright & (stops >= 0)) * np.where(walks, WALKER_WEIGHT, 1.0)
-        self._meeting = torch.tensor(meeting).cumsum(0)
+    def __init__(
+        self,
+        clips: Sequence[Floats],
+        skeleton: Skeleton,
+        frames: int,
+        mix: Mix,
+        weights: Sequence[float] | None = None,
+        device: torch.device = CPU,
+    ) -> None:
+        anatomy, lengths = Anatomy(skeleton), np.array([len(clip) for clip in clips])
+        motion = np.concatenate([_filled(clip, anatomy) for clip in clips], dtype=np.float32)
+        offsets, counts = np.cumsum(lengths) - lengths, np.maximum(lengths - frames + 1, 0)
+        before = np.concatenate([np.arange(count) for count in counts])
+        starts = np.repeat(offsets, counts) + before
+        after = np.repeat(lengths, counts) - 1 - before
+
+        spine, pelvis = skeleton.spine @ motion[..., :3], skeleton.pelvis @ motion[:, 0, :, :3]
+        upright = (spine[..., 2] > 0.6 * norm(spine))[starts + frames // 2].all(1)
+        early = max(frames // 4, 1)  # judged by what follows, it would bias the forecast
+        fast = norm(pelvis[starts + early] - pelvis[starts]) * FPS / early > FAST_SPEED
+        chance = np.repeat(np.ones(len(clips)) if weights is None else weights, counts)
+        anywhere = chance * np.where(upright, np.where(fast, mix.fast, 1), mix.stunts)
+
+        stops = np.full(len(starts), -1)
+        if mix.meetings:
+            pieces = zip(offsets[counts > 0], lengths[counts > 0], strict=True)
+            stops = np.concatenate([_stops(pelvis[at : at + n], frames, at) for at, n in pieces])
+        walks = norm(pelvis[starts + frames - 1] - pelvis[starts]) > WALKED
+        meeting = chance * (upright & (stops >= 0)) * np.where(walks, WALKER_WEIGHT, 1.0)
         self.has_stops = bool(meeting.any())
 
+        def held(values: object) -> Tensor:
+            return torch.as_tensor(values, device=device)
+
+        self._motion, self._stops = held(motion), held(np.maximum(stops, 0))
+        self._places = held(np.column_stack([starts, before, after]))
+        self._any, self._meeting = held(anywhere.cumsum()), held(meeting.cumsum())
+        self._speeds, self._cubic = held(mix.speeds).float(), held(CUBIC)
+        self._ticks, self._taps = held(range(-LEAD_IN, frames)), held(range(4))
+        self._frames = frames
+
     def draw(self, count: int, rng: torch.Generator) -> Tensor:
-        """(count, people, LEAD_IN + frames, J, 3)."""
-        return self._windows(_pick(self._any, count, rng))
+        return self._windows(_weighted(self._any, count, rng), rng)
 
     def draw_with_stop(self, count: int, rng: torch.Generator) -> tuple[Tensor, Tensor]:
         """Windows, and the pose (count, J, 3) in which that person stands soon after or before."""
-        picks = _pick(self._meeting, count, rng)
-        return self._windows(picks), self._motion[self._stops[picks], 0]
+        picks = _weighted(self._meeting, count, rng)
+        return self._windows(picks, rng), self._motion[self._stops[picks], 0, :, :3]
 
-    def _windows(self, picks: Tensor) -> Tensor:
-        return self._motion[self._starts[picks, None] + self._span].transpose(1, 2)
+    def _windows(self, picks: Tensor, rng: torch.Generator) -> Tensor:
+        """Each at a speed of its own. Before a clip starts, its first frame is held."""
+        start, before, after = self._places[picks, :, None, None].unbind(1)
+        speed = pick(self._speeds, len(picks), rng)[:, None, None]
+        times = self._ticks[:, None] * torch.minimum(speed, after / max(self._frames - 1, 1))
+        whole = times.floor()
+        rows = start + (whole.long() + self._taps - 1).clamp(-before, after)
+        weights = (times - whole) ** self._taps @ self._cubic
+        poses = torch.nn.functional.embedding_bag(
+            rows.flatten(0, 1),
+            self._motion.flatten(1),
+            mode="sum",
+            per_sample_weights=weights.flatten(0, 1),
+        )
+        return poses.reshape(*rows.shape[:2], *self._motion.shape[1:]).transpose(1, 2)
 
 
-def _pick(cumulative: Tensor, count: int, rng: torch.Generator) -> Tensor:
-    at = torch.rand(count, generator=rng, dtype=torch.float64) * cumulative[-1]
+def _weighted(cumulative: Tensor, count: int, rng: torch.Generator) -> Tensor:
+    at = uniform(rng, count, dtype=torch.float64) * cumulative[-1]
     return torch.searchsorted(cumulative, at, right=True)
+
+
+def _filled(clip: Floats, anatomy: Anatomy) -> Floats:
+    """(frames, people, J, 4): whole bodies, and 1 in the last channel where a joint is a guess."""
+    missing = np.isnan(clip[..., 0])
+    if missing.any():
+        clip, frames = clip.copy(), np.arange(len(clip))
+        brief = missing & ~binary_opening(missing, np.ones((BRIDGED + 1, 1, 1)))
+        for person, joint in np.argwhere(brief.any(0) & ~missing.all(0)):
+            path, seen, gap = (
+                clip[:, person, joint],
+                ~missing[:, person, joint],
+                brief[:, person, joint],
+            )
+            path[gap] = np.transpose(
+                [np.interp(frames[gap], frames[seen], x) for x in path[seen].T]
+            )
+        missing = np.isnan(clip[..., 0])
+        clip = anatomy.completed(clip.reshape(-1, *clip.shape[2:]), None).reshape(clip.shape)
+    return np.concatenate([clip, missing[..., None]], -1)
 
 
 def _stops(pelvis: Floats, span: int, offset: int) -> Ints:
@@ -72,10 +131,3 @@ def _stops(pelvis: Floats, span: int, offset: int) -> Ints:
     after, before = standing[following], standing[following - 1]
     left = np.where(ends - span - before < STOP_WITHIN, before + offset, -1)
     return np.where(after - ends < STOP_WITHIN, after + offset, left)
-
-
-def _at_speed(clip: Floats, speed: float) -> Floats:
-    frames = np.arange(len(clip))
-    if speed != 1:
-        clip = CubicSpline(frames, clip)(np.arange(0, frames[-1], speed))
-    return clip.astype(np.float32)

@@ -21,7 +21,9 @@ class Bodies:
     def __init__(self, clips: Sequence[Floats], frames: int, seed: int) -> None:
         people = [clip[:, [person]] for clip in clips for person in range(clip.shape[1])]
         people += [clip[:, :, BODY_13.mirrored] * np.array([1, -1, 1], "f4") for clip in people]
-        self._pool = WindowPool(people, BODY_13, frames, Mix(stunts=1, speeds=(0.83, 1.0)))
+        self._pool = WindowPool(
+            people, BODY_13, frames, Mix(meetings=0, stunts=1, fast=1, speeds=(0.83, 1.0))
+        )
         self._augmenter = Augmenter(BODY_13, frames, frames, seed)
 
     def draw(self, count: int, rng: torch.Generator, frames: int, every: int = 1) -> Tensor:
@@ -29,7 +31,7 @@ class Bodies:
         return self.reshaped(self.as_captured(count, rng, frames, every), rng)
 
     def as_captured(self, count: int, rng: torch.Generator, frames: int, every: int = 1) -> Tensor:
-        return self._pool.draw(count, rng)[:, 0, -frames * every :: every]
+        return self._pool.draw(count, rng)[:, 0, -frames * every :: every, :, :3]
 
     def reshaped(self, motion: Tensor, rng: torch.Generator) -> Tensor:
         chosen = round(RESHAPED * len(motion))

@@ -1,4 +1,4 @@
-# The first run of the shipped model. A config of your own needs only the lines that differ.
+# About half an hour of one core. A config of your own needs only the lines that differ.
 seed: 0
 validation: 0.08  # share of subjects, or of takes, held out
 network:
@@ -10,6 +10,7 @@ network:
   dense_width: 384
   dense_blocks: 3
   both_ways: true
+  gaps: true
   dropout: 0.1
 mix:  # shares of each batch
   pairs: 0.05
@@ -18,9 +19,13 @@ mix:  # shares of each batch
   reshaped: 0.55
   tracked: 0.4
   noise: 1
+  hidden: 0.2
+  spliced: 0.15
+  damped: 0.1
   mirrored: 0.5
   size_spread: 0.16
   stunts: 0.4
+  fast: 3
   speeds: [0.68, 0.78, 0.86, 0.93, 1, 1.07, 1.15, 1.24, 1.35]
 schedule:
   steps: 13000

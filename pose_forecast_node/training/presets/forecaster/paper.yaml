@@ -5,7 +5,7 @@ network:
   history: 10
   step: 10
   initialisation: paper
-mix: {pairs: 0.5, strangers: 1, meetings: 0, reshaped: 0, tracked: 0, mirrored: 0, size_spread: 0, stunts: 1, speeds: [1]}
+mix: {pairs: 0.5, strangers: 1, meetings: 0, reshaped: 0, tracked: 0, spliced: 0, damped: 0, mirrored: 0, size_spread: 0, stunts: 1, fast: 1, speeds: [1]}
 schedule:
   steps: 40000
   batch: 2

@@ -1,0 +1,14 @@
+# The shipped model, for a GPU. Its data and command are in weights/forecaster.md.
+sets:  # small sets count for more, and sets of repeated exercises for less
+  train_solo: 1
+  train_pairs: 3
+  multitrack: 1.6
+  uiprmd_kinect: 0.6
+  mars: 0.5
+  reactidle: 1
+  kard: 1.4
+  hrgym: 2
+  precog: 4
+  accad: 3
+mix: {meetings: 0, strangers: 0.4}
+schedule: {steps: 10000, batch: 2048}
