@@ -14,6 +14,7 @@ FPS = 25
 HORIZON = 25
 STEP_TIMES = np.arange(1, HORIZON + 1) / FPS
 SHIPPED_MODEL = WEIGHTS / "forecaster.onnx"
+FIRST_MODEL = WEIGHTS / "forecaster_v1.onnx"  # learning files of format 1 are bound to it
 
 
 class Calibration(Struct, frozen=True):

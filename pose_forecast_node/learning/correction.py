@@ -1,44 +1,53 @@
-"""A ridge regression, fitted as data streams in, from the network's context to its errors."""
+"""A kernel regression, fitted as data streams in, from situations to the network's errors."""
 
 import numpy as np
-from scipy.linalg import cholesky
-from scipy.linalg.lapack import dtrtri
+from scipy.linalg.blas import sgemm
 
 from pose_forecast_node._util.arrays import Floats
+from pose_forecast_node.learning.situation import WHERE
 
-MEMORY = 40_000  # samples after which an old one counts 1/e: about 20 minutes of two people
-REFIT_EVERY = 60  # samples
-RIDGE = 1.0
+FEATURES = 512
+ANYWHERE = 0.25  # share of the features that ignore place, and so carry over to the whole room
+NOISE = 0.15  # of a sample, as a share of the variance that can be learned
+FORGETTING = 2e-5  # how far each sample takes what is known back toward knowing nothing
 
 
-class StreamingRidge:
-    """Rows (N, features) in, and weights (features, outputs) out. Old rows fade."""
+class StreamingKernel:
+    """A Kalman filter over the weights of random Fourier features (Rahimi and Recht, 2007).
 
-    def __init__(self, features: int, outputs: int) -> None:
-        self.gram = np.zeros((features, features))
-        self.moments = np.zeros((features, outputs))
-        self.weights: Floats = np.zeros((features, outputs), np.float32)
-        self._whiten: Floats = np.eye(features, dtype="f4") / np.float32(RIDGE**0.5)
-        self._rows: list[Floats] = []
+    Every sample costs the same, so there is no refit for a frame to wait on.
+    """
 
-    def add(self, features: Floats, targets: Floats, importance: Floats) -> None:
-        self._rows.extend(np.hstack([features, targets]) * np.sqrt(importance)[:, None])
-        if len(self._rows) >= REFIT_EVERY:
-            self.refit()
+    def __init__(self, inputs: int, outputs: int) -> None:
+        rng = np.random.RandomState(0)  # its stream never changes, and stored weights depend on it
+        waves = FEATURES // 2
+        self._waves = (
+            rng.normal(0, 2**0.5, (inputs, waves)) * rng.uniform(0.6, 1.6, waves)
+        ).astype("f4")
+        self._waves[:WHERE, : int(ANYWHERE * waves)] = 0
+        self.weights: Floats = np.zeros((FEATURES, outputs), np.float32)
+        self.covariance: Floats = np.eye(FEATURES, dtype=np.float32)
 
-    def refit(self) -> None:
-        size = len(self.gram)
-        if self._rows:
-            rows, self._rows = np.array(self._rows), []
-            kept = np.exp(-len(rows) / MEMORY)
-            products = rows[:, :size].T @ rows
-            self.gram = kept * self.gram + products[:, :size]
-            self.moments = kept * self.moments + products[:, size:]
-        factor = cholesky(self.gram + RIDGE * np.eye(size), check_finite=False)
-        self._whiten = np.ascontiguousarray(dtrtri(factor)[0], "f4")
-        self.weights = self._whiten @ (self._whiten.T @ self.moments.astype("f4"))
+    def features(self, situations: Floats) -> Floats:
+        """(N, FEATURES), each row of unit length."""
+        phases = situations @ self._waves
+        return np.concatenate([np.cos(phases), np.sin(phases)], 1) * np.float32(
+            (2 / FEATURES) ** 0.5
+        )
 
-    def novelty(self, features: Floats) -> Floats:
-        """For each row, the logarithm of its leverage: high if it is unlike those fitted."""
-        novelty: Floats = np.log(np.square(features @ self._whiten).sum(1) + 1e-12)
-        return novelty
+    def update(self, features: Floats, surprises: Floats, importance: Floats) -> None:
+        """`surprises` (N, outputs) is what the present weights leave unexplained."""
+        spread = features @ self.covariance
+        expected = spread @ features.T + np.diag(NOISE / importance)
+        whiten = np.linalg.inv(np.linalg.cholesky(expected)).astype(np.float32)
+        gain, lost = whiten @ spread, FORGETTING * len(features)
+        # In place, since a product of this size costs more to store than to compute.
+        steps = (whiten @ surprises).astype(np.float32)
+        sgemm(1, steps.T, gain, 1 - lost / 2, self.weights.T, overwrite_c=True)
+        sgemm(-1, gain.T, gain, 1 - lost, self.covariance.T, overwrite_c=True)
+        self.covariance.flat[:: FEATURES + 1] += lost
+
+    def loosen(self, share: float) -> None:
+        """Keeps the weights, but lets new samples overrule them sooner."""
+        self.covariance *= 1 - share
+        self.covariance.flat[:: FEATURES + 1] += share

@@ -4,127 +4,204 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pose_forecast_node._util.arrays import Floats, Mask
+from pose_forecast_node._util.arrays import Floats, Ints, Mask
 from pose_forecast_node.forecast.forecaster import Forecast, Forecaster
-from pose_forecast_node.forecast.model_info import HORIZON, STEP_TIMES
-from pose_forecast_node.learning.correction import StreamingRidge
+from pose_forecast_node.forecast.model_info import STEP_TIMES
+from pose_forecast_node.forecast.newcomers import extend_back
+from pose_forecast_node.learning.camera_watch import CameraWatch
+from pose_forecast_node.learning.correction import StreamingKernel
+from pose_forecast_node.learning.inherited import InheritedCorrection
+from pose_forecast_node.learning.memory import DISTINCT, MotionMemory
+from pose_forecast_node.learning.radii import BETWEEN_KNOTS, KNOTS, RadiusScales
+from pose_forecast_node.learning.situation import Motion, Situations
 from pose_forecast_node.skeleton.geometry import keep_limbs, norm
 
 # A correction is a sum of smooth curves that start at zero.
 CURVES = np.linalg.qr(STEP_TIMES[:, None] ** np.arange(1, 4))[0].astype(np.float32)
-MAX_UNCERTAINTY = 0.05  # metres; joints that were guessed teach nothing
+FIT_CURVES = np.linalg.pinv(CURVES[KNOTS])
+MAX_UNCERTAINTY = 0.05  # metres; joints that were guessed teach nothing, and keep their radii
 MAX_ERROR = 2.5  # metres; beyond it the tracker, not the forecast, is wrong
+SMALL_ERROR = 0.05  # metres; larger errors count for less, as in a fit of the mean distance
 MIN_TRAVEL = 0.002  # metres of forecast travel, below which nothing is corrected
-ERROR_SPANS = np.array(
-    [[600], [60]]
-)  # the correction must be ahead over both these numbers of samples
-# Novelty above the usual: where smaller radii end, where correcting ends, and the fade to each.
-UNUSUAL, UNFAMILIAR, FADE = 0.8, 1.4, 0.6
-MIN_TRAINING_SAMPLES = 150
-MAX_ERROR_RATIO = 0.98
-RADIUS_RATE = 0.02  # change in log radius for a sample in which every joint is missed
-RADIUS_RANGE = (0.7, 3.0)
+ERROR_SPANS = np.array([[600], [60]])  # the correction must be ahead over both, in samples
+MIN_TRAINING_SAMPLES = 100
+MAX_ERROR_RATIO = np.array([0.98, 1.0])
+# Novelty is the logarithm of the distance to the nearest remembered moment. These are how far above
+# the usual smaller radii end and correcting ends, and the fade to each.
+UNUSUAL, UNFAMILIAR, FADE = 1.2, 2.2, 0.7
+MAX_USUAL_NOVELTY = np.log(0.1)
+REFIT_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
 class PendingSample:
     """A forecast as it was made, to be compared with its truth. All in level coordinates."""
 
+    people: Motion
     base: Forecast
+    partners: Ints
+    situations: Floats
+    distances: Floats
     corrected: Floats
     published: Floats
     radii: Floats
-    novelty: Floats
-    moving: Floats
-    """(P,) from 0 for someone forecast to stand quite still, to 1."""
-    uncertainty: Floats
+    measured: Mask
+    """(P, J): False for a guess."""
+    sure: Floats
+    """(P, J) from 0 for the model's own radius, or more, to 1 for the site's."""
     trusted: Mask
 
 
 class SiteLearner:
-    """A correction and a scale for the radii, used only while they are seen to help."""
+    """A correction, used only while it is seen to help, and radii fitted to the site's errors."""
 
     def __init__(self, forecaster: Forecaster) -> None:
-        self._skeleton = forecaster.skeleton
-        self._coverage = forecaster.coverage
-        outputs = CURVES.shape[1] * len(self._skeleton) * 3
-        self.ridge = StreamingRidge(forecaster.context_size, outputs)
-        self.radius_scale = np.ones(HORIZON)
+        self._forecaster, self._skeleton = forecaster, forecaster.skeleton
+        joints = len(self._skeleton)
+        self._situations = Situations(self._skeleton)
+        self.memory = MotionMemory(forecaster.info.history, joints, self._situations.size)
+        self.kernel = StreamingKernel(self._situations.size, CURVES.shape[1] * joints * 3)
+        self.scales = RadiusScales(joints, forecaster.coverage)
+        self.camera = CameraWatch()
+        self.inherited: InheritedCorrection | None = None
         self.recent_errors = np.zeros((len(ERROR_SPANS), 2))
         """Mean error in metres without and with the correction, each scored before it learned."""
         self.usual_novelty = 0.0
         self.samples = 0
+        self.scored = 0
+        """The samples among them that were scored with this model."""
 
     @property
     def correcting(self) -> bool:
         base, corrected = self.recent_errors.T
-        return self.samples >= MIN_TRAINING_SAMPLES and bool(
-            (corrected < MAX_ERROR_RATIO * base).all()
-        )
+        ready = self.scored >= MIN_TRAINING_SAMPLES and not self.camera.moved
+        return ready and bool((corrected < MAX_ERROR_RATIO * base).all())
+
+    @property
+    def radius_scale(self) -> Floats:
+        """(HORIZON,): the mean factor on the radii of familiar motion."""
+        scale: Floats = np.exp(BETWEEN_KNOTS @ self.scales.logs[int(self.correcting), 1]).mean(1)
+        return scale
+
+    def pass_time(self, seconds: float) -> None:
+        self.memory.pass_time(seconds)
+        self.camera.pass_time(seconds)
 
     def refine(
-        self, base: Forecast, present: Floats, uncertainty: Floats, trusted: Mask
+        self, people: Motion, base: Forecast, uncertainty: Floats, trusted: Mask, *, to_learn: bool
     ) -> PendingSample:
-        """`present` is (P, J, 3). Only `trusted` people, seen for a whole window, are corrected."""
-        people, joints, _ = present.shape
-        moving = np.tanh(norm(base.positions[-1] - present).max(1) / MIN_TRAVEL) ** 2
+        """Only `trusted` people are corrected. `learn` needs a sample that was made `to_learn`."""
+        partners = self._situations.partners(people)
+        situations = self._situations.of(people, partners, base)
+        distances = self.memory.distance(situations)
         # What was learned on the site's usual work says nothing about someone doing anything else.
-        novelty = self.ridge.novelty(base.context)
-        excess_novelty = novelty - self.usual_novelty
-        familiar = np.clip((UNFAMILIAR - excess_novelty) / FADE, 0, 1) * trusted
-        amounts = (base.context @ self.ridge.weights) * (moving * familiar)[:, None]
-        amounts = amounts.reshape(people, CURVES.shape[1] * joints, 3) @ base.heading.swapaxes(1, 2)
-        change = CURVES @ amounts.reshape(people, CURVES.shape[1], joints * 3)
-        change = change.reshape(people, HORIZON, joints, 3).swapaxes(0, 1)
-        corrected = keep_limbs(self._skeleton, base.positions + change, present)
-        # Only a correction in use, on motion that it knows well, earns smaller radii than the
-        # model's own. On other motion they grow by as much as it moved the forecast.
-        published, scale = (
-            corrected if self.correcting else base.positions,
-            self.radius_scale[:, None],
-        )
-        sure = np.clip((UNUSUAL - excess_novelty) / FADE, 0, 1) * trusted * self.correcting
-        radii = base.radii * np.maximum(scale, 1 + (scale - 1) * sure)[..., None]
-        radii += (1 - sure)[:, None] * norm(published - base.positions)
-        return PendingSample(
-            base, corrected, published, radii, novelty, moving, uncertainty, trusted
-        )
+        novelty = np.log(distances + DISTINCT) - min(self.usual_novelty, MAX_USUAL_NOVELTY)
+        measured = uncertainty < MAX_UNCERTAINTY
+        sure = (_faded(UNUSUAL - novelty) * (trusted & (not self.camera.moved)))[:, None] * measured
+
+        correcting, corrected = self.correcting, base.positions
+        if correcting or to_learn:
+            present = people.window[-1]
+            amounts = self.kernel.features(situations) @ self.kernel.weights
+            amounts *= _faded(UNFAMILIAR - novelty)[:, None]
+            if self.inherited:
+                amounts += self.inherited.amounts(base.context)
+            moving = np.tanh(norm(base.positions[-1] - present).max(1) / MIN_TRAVEL) ** 2
+            amounts *= (moving * trusted)[:, None]
+            change = _as_travel(amounts, base.heading, CURVES)
+            corrected = keep_limbs(self._skeleton, base.positions + change, present)
+
+        logs = self.scales.at_knots(correcting, sure)
+        scale = np.exp(BETWEEN_KNOTS @ logs.reshape(len(KNOTS), -1))
+        radii = base.radii * scale.reshape(base.radii.shape)
+        if correcting:  # on unfamiliar motion, a sphere holds the model's own
+            radii += (1 - sure) * norm(corrected - base.positions)
+        published = corrected if correcting else base.positions
+        made = partners, situations, distances, corrected, published, radii
+        return PendingSample(people, base, *made, measured, sure, trusted)
 
     def learn(self, sample: PendingSample, truth: Floats, unbroken: Mask) -> None:
         """`truth` is (HORIZON, P, J, 3), NaN where unseen."""
-        residuals = truth - sample.base.positions
-        errors = norm(residuals)
-        known = ~np.isnan(errors) & (sample.uncertainty < MAX_UNCERTAINTY)
-        usable = sample.trusted & unbroken & (sample.moving > 0.5) & (known.mean((0, 2)) > 0.4)
-        usable &= ~(errors > MAX_ERROR).any((0, 2))
+        base = sample.base
+        truth = np.where(sample.measured[..., None], truth[KNOTS], np.nan)
+        plain, corrected = base.positions[KNOTS], sample.corrected[KNOTS]
+        errors = np.array([norm(truth - plain), norm(truth - corrected)])
+        known = ~np.isnan(errors[0])
+        usable = sample.trusted & unbroken & (known.mean((0, 2)) > 0.4)
+        usable &= ~(errors[0] > MAX_ERROR).any((0, 2))
         if not usable.any():
             return
-        known = known[:, usable]
+        known &= usable[:, None]
 
-        def means(positions: Floats) -> Floats:
-            distances = np.where(known, norm(truth - positions)[:, usable], 0)
-            per_person: Floats = distances.sum((0, 2)) / known.sum((0, 2))
-            return per_person
+        for variant, widening in enumerate((0, (1 - sample.sure) * norm(corrected - plain))):
+            scale = np.exp(self.scales.at_knots(bool(variant), sample.sure))
+            missed = errors[variant] > base.radii[KNOTS] * scale + widening
+            self.scales.update(bool(variant), missed, known, sample.sure, self.scored)
 
-        base_errors = means(sample.base.positions)
-        pairs = np.column_stack([base_errors, means(sample.corrected)])
-        for pair, novelty in zip(pairs, sample.novelty[usable].tolist(), strict=True):
-            self.samples += 1
-            self.usual_novelty += (novelty - self.usual_novelty) / min(
-                self.samples, ERROR_SPANS[0, 0]
-            )
-            self.recent_errors += (pair - self.recent_errors) / np.minimum(
-                self.samples, ERROR_SPANS
-            )
+        means = np.where(known, errors, 0).sum((1, 3))[:, usable] / known.sum((0, 2))[usable]
+        novelties = np.log(sample.distances[usable] + DISTINCT).tolist()
+        for pair, novelty in zip(means.T, novelties, strict=True):
+            self.samples, self.scored = self.samples + 1, self.scored + 1
+            spans = np.minimum(self.scored, ERROR_SPANS)
+            self.recent_errors += (pair - self.recent_errors) / spans
+            self.usual_novelty += (novelty - self.usual_novelty) / spans[0, 0]
 
-        radii = sample.base.radii * self.radius_scale[:, None, None]
-        missed = (norm(truth - sample.published) > radii)[:, usable]
-        excess = ((missed - (1 - self._coverage)) * known).mean(2).sum(1)
-        self.radius_scale = np.clip(self.radius_scale * np.exp(RADIUS_RATE * excess), *RADIUS_RANGE)
+        situations = sample.situations[usable]
+        if self.camera.observe(*self.memory.like_motion(situations)):
+            self.kernel.loosen(0.5)
+        self._fit(
+            situations, (truth - plain)[:, usable], base.heading[usable], base.context[usable]
+        )
+        for person in np.flatnonzero(usable & (sample.distances > DISTINCT)).tolist():
+            pair = [person, sample.partners[person]]
+            moment = self.memory.packed(sample.people, pair, truth[:, person])
+            self.memory.add(moment, sample.situations[person])
 
-        residuals = np.where(known[..., None], residuals[:, usable], 0).swapaxes(0, 1)
-        own_frame = residuals @ sample.base.heading[usable, None]
-        targets = CURVES.T @ own_frame.reshape(len(own_frame), HORIZON, -1)
-        # Large errors count for less, as in a fit of the mean distance, so that faults cannot rule.
-        importance = 0.1 / np.maximum(base_errors, 0.1)
-        self.ridge.add(sample.base.context[usable], targets.reshape(len(targets), -1), importance)
+    def refit(self, moments: "np.ndarray") -> None:
+        """Learns from remembered moments, oldest first, which another model may have kept."""
+        for start in range(0, len(moments), REFIT_AT_ONCE):
+            some = moments[start : start + REFIT_AT_ONCE]
+            windows = some["window"] + some["origin"][:, None, :, None]
+            window, unseen = (np.concatenate(list(x), 1) for x in (windows, some["unseen"]))
+            people = Motion(window, unseen, some["ages"].ravel())
+            if self._forecaster.info.gaps:
+                made = self._forecaster.predict(windows, some["unseen"])
+            else:
+                glided = np.split(extend_back(window, people.ages), len(some), 1)
+                made = self._forecaster.predict(glided)
+            positions, radii = (np.concatenate(list(x), 1) for x in (made.positions, made.radii))
+            base = Forecast(positions, radii, *map(np.concatenate, (made.context, made.heading)))
+            alone = (some["origin"][:, 0] == some["origin"][:, 1]).all(1).repeat(2)
+            situations = self._situations.of(people, np.arange(len(alone)) ^ ~alone, base)[::2]
+            truth = (some["truth"] + some["origin"][:, None, :1]).swapaxes(0, 1)
+            residuals = truth - positions[KNOTS, ::2]
+            self._fit(situations, residuals, base.heading[::2], base.context[::2])
+            for moment, situation in zip(some, situations, strict=True):
+                self.memory.add(moment.tobytes(), situation, proven=True)
+
+    def _fit(self, situations: Floats, residuals: Floats, heading: Floats, context: Floats) -> None:
+        """`residuals` (KNOTS, P, J, 3) are from the network's forecast to the truth, or NaN."""
+        features = self.kernel.features(situations)
+        amounts = features @ self.kernel.weights
+        if self.inherited:
+            amounts += self.inherited.amounts(context)
+        left = residuals - _as_travel(amounts, heading, CURVES[KNOTS])
+        known = ~np.isnan(left[..., 0])
+        left[~known] = 0
+        errors = norm(left).sum((0, 2)) / np.maximum(known.sum((0, 2)), 1)
+        own_frame = left.swapaxes(0, 1) @ heading[:, None]
+        surprises = FIT_CURVES @ own_frame.reshape(len(errors), len(KNOTS), -1)
+        importance = SMALL_ERROR / np.maximum(errors, SMALL_ERROR)
+        self.kernel.update(features, surprises.reshape(len(errors), -1), importance)
+
+
+def _faded(room: Floats) -> Floats:
+    return np.minimum(np.maximum(room / FADE, 0), 1)
+
+
+def _as_travel(amounts: Floats, heading: Floats, curves: Floats) -> Floats:
+    """(P, outputs) in each person's own frame, to (steps, P, J, 3)."""
+    people = len(amounts)
+    turned = amounts.reshape(people, -1, 3) @ heading.swapaxes(1, 2)
+    travel: Floats = curves @ turned.reshape(people, curves.shape[1], -1)
+    return travel.reshape(people, len(curves), -1, 3).swapaxes(0, 1)

@@ -1,0 +1,75 @@
+"""Describes what each person is doing, and where, as a point. Near points have like futures."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pose_forecast_node._util.arrays import Floats, Ints
+from pose_forecast_node.forecast.forecaster import Forecast
+from pose_forecast_node.skeleton.body import Skeleton
+from pose_forecast_node.skeleton.geometry import norm
+
+WHERE = 6  # the first numbers are place and heading; the rest are the same anywhere in the room
+FLOOR_PERIOD = 60.0  # metres after which places repeat, so that a map's origin can be anywhere
+PARTNER_RANGE = 5.0  # metres
+RECENT, AHEAD = 3, 14  # frames back for velocity, and the step of the forecast that is read
+NEW_FOR = 0.36  # seconds
+# What a metre of difference counts for. For heading it is a radian, and for age a root second.
+PLACE, HEADING, DISTANCE, OFFSET, AGE = 0.22, 0.43, 0.37, 0.08, 0.32
+POSE, VELOCITY, TRAVEL = (0.7, 0.4, 0.3), (2.8, 0.7, 0.4), (1.4, 0.5, 0.5)  # torso, hands, feet
+
+
+class Motion(NamedTuple):
+    """P people, in metres with z up."""
+
+    window: Floats
+    """(frames, P, J, 3)."""
+    unseen: Floats
+    """(frames, P, J) seconds since each joint was measured."""
+    ages: Floats
+    """(P,) seconds of unbroken history."""
+
+
+class Situations:
+    """Makes points (P, size) of people and their forecast."""
+
+    def __init__(self, skeleton: Skeleton) -> None:
+        self._pelvis = skeleton.pelvis
+        inner = {name for limb in skeleton.limbs for name in limb[:1]}
+        ends = skeleton.indices(*(child for _, child in skeleton.limbs if child not in inner))
+        reaches = np.eye(len(skeleton))[ends] - skeleton.pelvis
+        kinds = np.r_[0, 1 + skeleton.legs[ends].astype(int)]
+        chest = skeleton.pelvis + skeleton.spine / 2
+        self._parts = np.array(
+            [
+                np.take(weights, kinds)[:, None] * np.vstack([torso, reaches])
+                for weights, torso in ((POSE, skeleton.spine), (VELOCITY, chest), (TRAVEL, chest))
+            ]
+        )
+        self.size = WHERE + 4 + 9 * len(kinds)
+
+    def partners(self, people: Motion) -> Ints:
+        """(P,): each one's nearest neighbour, or themselves if they are alone."""
+        places = self._pelvis @ people.window[-1]
+        apart = norm(places[:, None] - places)
+        np.fill_diagonal(apart, PARTNER_RANGE)
+        nearest: Ints = apart.argmin(1)
+        return nearest
+
+    def of(self, people: Motion, partners: Ints, base: Forecast) -> Floats:
+        window, count = people.window, len(partners)
+        present, earlier = window[-1], window[max(-1 - RECENT, -len(window))]
+        places = self._pelvis @ present
+        motion = np.stack([present, present - earlier, base.positions[AHEAD] - present], 1)
+        offset = ((places[partners] - places)[:, None] @ base.heading)[:, 0, :2]
+        distance = np.where(partners == np.arange(count), PARTNER_RANGE, norm(offset))
+        turns = places[:, :2] * (2 * np.pi / FLOOR_PERIOD)
+        parts = (
+            np.exp(1j * turns).view(float) * (PLACE * FLOOR_PERIOD / (2 * np.pi)),
+            base.heading[:, :2, 0] * HEADING,
+            distance[:, None] * DISTANCE,
+            offset * ((OFFSET * np.minimum(PARTNER_RANGE - distance, 1))[:, None]),
+            np.sqrt(np.minimum(people.ages, NEW_FOR))[:, None] * AGE,
+            ((self._parts @ motion).reshape(count, -1, 3) @ base.heading).reshape(count, -1),
+        )
+        return np.concatenate(parts, 1, dtype=np.float32)
