@@ -37,10 +37,14 @@ def against(clean, results):
         for person, pose in enumerate(outcome.item.scene.tracks.measured if result else ()):
             if np.isnan(pose).any() or np.isnan(truth[person]).all():
                 continue
-            same = norm(result.scene.tracks.window[-1] - pose).mean(1).argmin()
+            same = norm(result.present - pose).mean(1).argmin()
             errors = norm(result.positions[-1, same] - truth[person])
             ours.append(np.nanmean(errors))
-            theirs.append(np.nanmean(norm(outcome.item.positions[-1, person] - truth[person])))
+            theirs.append(
+                np.nanmean(
+                    norm(outcome.item.positions[-1, ~outcome.item.lost][person] - truth[person])
+                )
+            )
             covered.extend((errors < result.radii[-1, same])[~np.isnan(errors)])
     error, reference = 1000 * np.mean(ours), 1000 * np.mean(theirs)
     change, coverage = error / reference - 1, np.mean(covered)
@@ -63,6 +67,6 @@ next(received_messages(bags / "zed", pipeline.source))
 untilted = forecasts("zed_no_tf")
 matrix = pipeline.transforms.lookup("base_link", untilted[-1].scene.frame_id, 0)
 for result in untilted:
-    for points in (result.positions, result.scene.tracks.window):
+    for points in (result.positions, result.scene.tracks.window, result.scene.lost.poses):
         points[:] = points @ matrix[:3, :3].T + matrix[:3, 3]
 print("zed_no_tf:", against(zed, untilted))

@@ -3,11 +3,16 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import InputError
 
 MAX_PEOPLE = 32
 NANOSECONDS = 1_000_000_000
+
+CONFIRMING_SIGHTINGS = 3  # fewer may be a phantom, which is held for only ...
+PHANTOM_HOLD = 1.5  # ... this many seconds
 
 Label = int | str | None
 
@@ -25,6 +30,8 @@ class Observation:
     """The tracker's id for each person, if it gives any. Only a hint: trackers swap ids."""
     camera_frame: str = ""
     """The camera's frame, if `frame_id` is another. A hole in the depth puts a joint there."""
+    fault: str = ""
+    """Why its message could not be read. It may have held anyone, so `poses` has one blank row."""
 
 
 class StampedTransform(NamedTuple):
@@ -34,6 +41,11 @@ class StampedTransform(NamedTuple):
     child: str
     stamp_ns: int
     pose: tuple[float, ...]
+
+
+def hold_time(sightings: int, hold_lost: float) -> float:
+    """Seconds for which someone who was reported, but could not be placed, counts as present."""
+    return max(hold_lost * (sightings >= CONFIRMING_SIGHTINGS), PHANTOM_HOLD)
 
 
 def refuse_crowd(people: int) -> None:
@@ -50,5 +62,5 @@ class ReceivedMessage(NamedTuple):
 
     def observation(self) -> Observation:
         if isinstance(self.content, InputError):
-            raise self.content
+            return Observation(0, "", np.empty((1, 0, 3)), fault=str(self.content))
         return self.content

@@ -1,5 +1,6 @@
 """People in, forecasts out. The node and every command drive this one object."""
 
+from pose_forecast_node.errors import InputError
 from pose_forecast_node.forecast.forecaster import Forecaster
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.forecast.predictor import Predictor
@@ -7,15 +8,23 @@ from pose_forecast_node.forecast.result import Result
 from pose_forecast_node.learning.site import SiteLearning
 from pose_forecast_node.observation import Observation
 from pose_forecast_node.occupancy.occupancy import Occupancy
+from pose_forecast_node.occupancy.presence import Presence
 from pose_forecast_node.perception.sources.source import Source
 from pose_forecast_node.perception.tracking.people import People
+from pose_forecast_node.robot.model import Robot
 from pose_forecast_node.settings import Settings
+from pose_forecast_node.skeleton.body import Skeleton
 
 __all__ = ["Pipeline", "Result", "load_forecaster"]
 
 
 def load_forecaster(settings: Settings) -> Forecaster:
     return Forecaster.load(settings.model, backend=settings.backend, coverage=settings.coverage)
+
+
+def people_beside(robot: Robot, skeleton: Skeleton, frames: int, settings: Settings) -> People:
+    """The people stage, with the robot's word on gravity and occupancy's on who has gone."""
+    return People(skeleton, frames, FPS, settings, robot.up, Presence(settings, robot.locate).judge)
 
 
 class Pipeline:
@@ -28,7 +37,10 @@ class Pipeline:
         self.forecaster = forecaster = forecaster or load_forecaster(settings)
         self.source = Source(forecaster.skeleton, settings)
         self.transforms = self.source.transforms
-        self.people = People(forecaster.skeleton, forecaster.info.history, FPS, settings)
+        self.robot = Robot(settings, self.transforms)
+        self.people = people_beside(
+            self.robot, forecaster.skeleton, forecaster.info.history, settings
+        )
         self.learning = SiteLearning(forecaster, settings)
         self.predictor = Predictor(forecaster, self.learning.refine)
         self.occupancy = Occupancy(forecaster.skeleton, settings)
@@ -39,11 +51,20 @@ class Pipeline:
         `received_ns` is when the frame arrived, which stands in for a stamp of zero.
         """
         received_ns = observation.stamp_ns if received_ns is None else received_ns
-        measurement = self.source.read(observation, received_ns)
-        scene = self.people.update(measurement)
-        result = self.predictor.predict(scene)
+        try:
+            measurement = self.source.read(observation, received_ns)
+            scene = self.people.update(measurement)
+            result = self.predictor.predict(scene)
+        except InputError as error:
+            self.occupancy.refuse(len(observation.poses), error)
+            raise
         self.occupancy.update(result)
         return result
+
+    def forget_lost(self) -> int:
+        """An operator confirms that the lost have gone. Returns how many there were."""
+        self.source.forget_refused()
+        return self.people.forget_lost()
 
     def notes(self) -> list[str]:
         """What is being corrected, or cannot be, that the user had better fix at the sensor."""

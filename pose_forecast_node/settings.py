@@ -34,6 +34,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     min_confidence: Annotated[
         float, about("Joints reported with less confidence count as unseen.", ge=0, le=1)
     ] = 0.2
+    latency: Annotated[
+        float, about("Seconds from capture to the stamp, if the tracker stamps late.", ge=0, le=0.6)
+    ] = 0.0
     fixed_frame: Annotated[
         str,
         about("Frame to forecast in. It must stand still. Empty: odom, or else the root of TF."),
@@ -46,8 +49,13 @@ class Settings(Struct, frozen=True, kw_only=True):
         ),
     ] = "auto"
     max_hidden: Annotated[
-        float, about("Seconds for which a hidden person is still forecast.", ge=0, le=3)
+        float,
+        about("Seconds for which a hidden person keeps moving, before they are lost.", ge=0, le=3),
     ] = 0.75
+    hold_lost: Annotated[
+        float,
+        about("Seconds for which someone lost away from the robot is remembered.", ge=0, le=3600),
+    ] = 10.0
     model: Annotated[str, about("Model file. Empty: the shipped model.")] = ""
     backend: BackendName = "auto"
     coverage: Annotated[

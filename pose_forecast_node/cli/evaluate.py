@@ -35,6 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from pose_forecast_node._util.files import refuse_existing, staged
     from pose_forecast_node.evaluation.evaluation import Evaluation
+    from pose_forecast_node.evaluation.losses import Losses
     from pose_forecast_node.evaluation.report.spreadsheet import as_csv
     from pose_forecast_node.evaluation.scorecard import format_summary
 
@@ -49,13 +50,15 @@ def run(arguments: Namespace) -> int:
     evaluation.add(arguments.inputs, stream=arguments.stream)
     summary, *others = (summaries := evaluation.summaries()).values()
     summary = summary | {"compared": others[0]} if others else summary
+    losses = Losses.pooled(recording.losses for recording in evaluation.inputs)
     if arguments.csv:
         with staged(arguments.csv) as scratch:
             scratch.write_bytes(as_csv(summaries).encode())
     if arguments.report:
         write_report(arguments.report, evaluation)
         print(f"Wrote {arguments.report}.", file=sys.stderr)
-    print(json.dumps(summary, indent=2) if arguments.json else format_summary(summary))
+    text = "\n\n".join([format_summary(summary), *losses.lines()])
+    print(json.dumps(summary | {"lost": losses.summary()}, indent=2) if arguments.json else text)
 
     error = summary["mpjpe_mm"]["1000"]
     if arguments.fail_above and (error is None or error > arguments.fail_above):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pose_forecast_node._util.drops import Drops
+from pose_forecast_node.perception.tracking.scene import Scene
 from pose_forecast_node.pipeline import Pipeline, Result
 
 RATE_WINDOW = 3.0  # seconds
@@ -27,6 +28,19 @@ class Status(NamedTuple):
     level: Level
     message: str
     values: dict[str, str]
+
+
+def holding(scene: Scene) -> list[str]:
+    """Who is lost near the robot, where and since when, and how to release them."""
+    held = scene.lost[scene.lost.near_robot]
+    people = [
+        f"Person {person} was lost near the robot {seconds:.0f} s ago, and is held at "
+        f"({x:.1f}, {y:.1f}, {z:.1f}) in '{scene.frame_id}'."
+        for person, seconds, (x, y, z) in zip(
+            held.ids, held.unseen_for, held.poses.mean(1), strict=True
+        )
+    ]
+    return [*people, "If nobody is there, call ~/forget_lost."] if people else []
 
 
 class Health:
@@ -71,6 +85,7 @@ class Health:
         seeing = self.seeing(now)
         if self._last is not None:
             values["people"] = str(len(self._last.person_ids)) if seeing else "unknown"
+            values["lost"] = str(len(self._last.scene.lost.ids))
             values["frame"] = self._last.scene.frame_id
         if learner.samples:
             values["correcting"] = str(learner.correcting).lower()
@@ -85,16 +100,15 @@ class Health:
             cause = self.drops.latest if dropped else input_problem or "No input is arriving."
             return Status(Level.ERROR, f"Blind, so publishing nothing. {cause}", values)
         warnings = self._warnings(dropped / (dropped + len(recent) or 1))
-        return Status(
-            Level.WARN if warnings else Level.OK, " ".join(warnings) or "Forecasting.", values
-        )
+        level = Level.ERROR if pipeline.people.gravity.error else Level(bool(warnings))
+        return Status(level, " ".join(warnings) or "Forecasting.", values)
 
     def _warnings(self, share_dropped: float) -> list[str]:
-        warnings = self._pipeline.notes()
+        warnings = [*(holding(self._last.scene) if self._last else ()), *self._pipeline.notes()]
         if share_dropped > DROPS_WORTH_A_WARNING:
             warnings.append(f"Dropping input. {self.drops.latest}")
         if self._last is not None and self._last.scene.unlocalized:
-            warnings.append("Someone is reported without any usable joint, and cannot be placed.")
+            warnings.append("Someone was reported without any usable joint, and cannot be placed.")
         if self._pipeline.forecaster.runner.degraded:
             warnings.append(f"Using the CPU: {self._pipeline.forecaster.backend_reason}.")
         return warnings

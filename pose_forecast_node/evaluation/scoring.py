@@ -10,6 +10,7 @@ import numpy as np
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node._util.drops import Drops
 from pose_forecast_node._util.timing import Timing, time_each
+from pose_forecast_node.evaluation.losses import Losses
 from pose_forecast_node.evaluation.scorecard import ForecastBatch, Scorecard
 from pose_forecast_node.forecast.forecaster import Forecaster
 from pose_forecast_node.forecast.model_info import FPS, HORIZON
@@ -36,6 +37,7 @@ class RecordingSummary(NamedTuple):
     dropped: int
     notes: list[str]
     latency: Timing
+    losses: Losses
 
 
 def score_windows(
@@ -80,12 +82,14 @@ def score_outcomes(
     for outcome in stream:
         result, scene = outcome.item, outcome.item.scene
         start = scene.stamp_ns if start is None else start
+        tracked = ~result.lost
         window, positions, truth = map(
-            scene.to_gravity_frame, (scene.tracks.window, result.positions, outcome.truth)
+            scene.to_gravity_frame,
+            (scene.tracks.window, result.positions[:, tracked], outcome.truth),
         )
-        names = np.array([f"{name}@{person}" for person in result.person_ids.tolist()])
+        names = np.array([f"{name}@{person}" for person in scene.tracks.ids.tolist()])
         times = np.full(len(names), (scene.stamp_ns - start) / NANOSECONDS)
-        card.add(ForecastBatch(window, positions, result.radii, truth, names, times))
+        card.add(ForecastBatch(window, positions, result.radii[:, tracked], truth, names, times))
 
 
 def score_recording(
@@ -105,17 +109,20 @@ def _score_clips(
     first = next(iter(clips.values()))
     window = first[np.minimum(np.arange(forecaster.info.history), len(first) - 1)]
     frames = sum(map(len, clips.values()))
-    return RecordingSummary(str(path), frames, FPS, 0, 0, [], _latency(forecaster, window))
+    return RecordingSummary(
+        str(path), frames, FPS, 0, 0, [], _latency(forecaster, window), Losses()
+    )
 
 
 def _score_stream(card: Scorecard, path: Path, pipeline: Pipeline) -> RecordingSummary:
     drops, frames, joints, unseen = Drops(), 0, 0, 0
     seconds: deque[float] = deque(maxlen=RATE_FRAMES)
-    most_people = 0
+    most_people, losses = 0, Losses()
 
     def results() -> Iterator[Result]:
         nonlocal frames, joints, unseen, most_people
         for _, result in run_recording(path, pipeline, drops):
+            losses.add(result.scene)
             seconds.append(result.scene.seconds)
             missing = np.isnan(result.scene.tracks.measured[..., 0])
             frames, joints, unseen = frames + 1, joints + missing.size, unseen + int(missing.sum())
@@ -124,11 +131,11 @@ def _score_stream(card: Scorecard, path: Path, pipeline: Pipeline) -> RecordingS
 
     score_outcomes(card, outcomes(results()), path.name)
     rate = 1 / max(float(np.median(np.diff(seconds, prepend=0))), 1e-6)
-    notes = pipeline.notes() + drops.lines()
+    notes = losses.lines() + pipeline.notes() + drops.lines()
     forecaster = pipeline.forecaster
     standing = np.tile(forecaster.skeleton.rest_pose, (forecaster.info.history, most_people, 1, 1))
     quality = frames, rate, unseen / max(joints, 1), drops.counts.total()
-    return RecordingSummary(str(path), *quality, notes, _latency(forecaster, standing))
+    return RecordingSummary(str(path), *quality, notes, _latency(forecaster, standing), losses)
 
 
 def _latency(forecaster: Forecaster, window: Floats) -> Timing:

@@ -46,7 +46,7 @@ class Predictor:
             radii += (seen @ self._newcomer).T[..., None]
         if not math.isfinite(positions.sum() + radii.sum()):
             raise InputError("The model gave a forecast that is not finite. Try the cpu backend.")
-        return Result(scene, scene.from_gravity_frame(positions), radii)
+        return Result.of(scene, scene.from_gravity_frame(positions), radii)
 
     def run_together(self, scenes: Sequence[Scene]) -> list[Forecast | InputError]:
         """The network's part for scenes with equally many people, which is cheaper in one go."""

@@ -17,6 +17,8 @@ class Codec(NamedTuple):
     decode: Callable[[Message, DecodeContext], Observation]
     topic_hint: str
     """Part of the usual topic's name, to tell it from other topics of the same type."""
+    side_inputs: Callable[[str], Mapping[str, Callable[..., None]]] = lambda _: {}
+    """From its topic: others of that type, each with a function of a message and a `context`."""
 
 
 CODECS: Mapping[str, Codec] = {
@@ -25,7 +27,7 @@ CODECS: Mapping[str, Codec] = {
     "zed_msgs/msg/ObjectsStamped": Codec(zed.decode, "skeleton"),
     "zed_interfaces/msg/ObjectsStamped": Codec(zed.decode, "skeleton"),
     kinect.MARKER_ARRAY: Codec(kinect.decode, "body_tracking"),
-    "yolo_msgs/msg/DetectionArray": Codec(yolo.decode, "3d"),
+    "yolo_msgs/msg/DetectionArray": Codec(yolo.decode, "3d", yolo.side_inputs),
     "hri_msgs/msg/IdsList": Codec(hri.decode, "bodies"),
 }
 

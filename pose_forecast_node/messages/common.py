@@ -1,7 +1,7 @@
 """What all codecs share. Messages are rclpy's or rosbags': their attributes have the same names."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,6 +25,8 @@ class DecodeContext:
     layout: Layout
     min_confidence: float
     transforms: "TfBuffer"
+    head_counts: dict[str, dict[int, int]] = field(default_factory=dict)
+    """For a tracker with several topics: the people in its last messages, by kind and stamp."""
 
     def unseen(self, people: int) -> Floats:
         return np.full((people, len(self.skeleton), 3), np.nan)

@@ -9,6 +9,7 @@ from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages.common import DecodeContext, Message, label_of, stamp_of
 from pose_forecast_node.observation import NANOSECONDS, Observation, refuse_crowd
 from pose_forecast_node.skeleton.body import BODY_13
+from pose_forecast_node.skeleton.geometry import transformed
 from pose_forecast_node.skeleton.layouts import named_layout
 
 MAX_LAG_NS = NANOSECONDS  # TF older than the list by this much has stopped
@@ -26,20 +27,30 @@ def decode(tracked: Message, context: DecodeContext) -> Observation:
         if len(tree.ancestors(name := f"{link}_{person}")) > 1
     }
     labels = tuple(map(label_of, tracked.ids))
-    if not known:
+    bodies = {
+        row: name
+        for row, person in enumerate(tracked.ids)
+        if len(tree.ancestors(name := f"body_{person}")) > 1
+    }
+    if not (names := [*bodies.values(), *known.values()]):
         if labels:
             raise InputError("Bodies are tracked, but TF has none of their joints. Check /tf.")
         return Observation(listed_at, "", poses)
-    frame = tree.still_frame(next(iter(known.values())))
+    frame = tree.still_frame(names[0])
     # The joints were measured when their frames were, which can be before the list was sent.
-    names = [*known.values(), *(f"body_{person}" for person in tracked.ids)]
     stamp = max(map(tree.newest, names)) or listed_at
     if listed_at - stamp > MAX_LAG_NS:
         raise InputError("Bodies are tracked, but their TF frames have stopped. Check /tf.")
     for index, name in known.items():
         with suppress(InputError):  # that joint is unseen
             poses[index] = tree.lookup(frame, name, stamp)[:3, 3]
-    return Observation(stamp, frame, poses, labels)
+    hips = context.skeleton.indices("left_hip", "right_hip")
+    for row, name in bodies.items():
+        if np.isnan(poses[row]).all():  # a newcomer's first frame is the one between their hips
+            with suppress(InputError):
+                matrix = tree.lookup(frame, name, stamp)
+                poses[row, hips] = transformed(context.skeleton.rest_pose[hips], matrix)
+    return Observation(stamp, frame, poses, labels, tree.ancestors(names[0])[1] if bodies else "")
 
 
 def keypoints(skeleton: Message, aspect: float, min_confidence: float) -> Floats:

@@ -1,4 +1,4 @@
-"""The MarkerArray of the Azure Kinect and Orbbec Femto drivers: a marker per joint."""
+"""The MarkerArray of the Azure Kinect driver: a marker per joint."""
 
 import numpy as np
 

@@ -39,11 +39,10 @@ class Volume:
 
     @classmethod
     def of(cls, result: Result, skeleton: Skeleton, horizon: float) -> "Volume":
-        tracks, steps = result.scene.tracks, int(np.ceil(horizon * FPS - 1e-6))
-        positions = np.concatenate([tracks.window[-1:], result.positions[:steps]])
-        return cls.around(
-            skeleton, positions, np.concatenate([tracks.uncertainty[None], result.radii[:steps]])
-        )
+        steps = int(np.ceil(horizon * FPS - 1e-6))
+        positions = np.concatenate([result.present[None], result.positions[:steps]])
+        radii = np.concatenate([result.present_radii[None], result.radii[:steps]])
+        return cls.around(skeleton, positions, radii)
 
     def clearance(self, centres: Floats, radii: Floats) -> Floats:
         """(S, N): from N spheres to the nearest body. Negative inside; infinite for nobody."""

@@ -15,8 +15,8 @@ from pose_forecast_node.skeleton.geometry import resample
 if TYPE_CHECKING:  # a subscriber should not have to load ONNX Runtime
     from pose_forecast_node.forecast.result import Result
 
-FIELDS = ("x", "y", "z", "radius", "time", "person_id", "joint")
-RECORD = np.dtype([(name, "<u4" if name in FIELDS[5:] else "<f4") for name in FIELDS])
+FIELDS = ("x", "y", "z", "radius", "time", "person_id", "joint", "unseen_for")
+RECORD = np.dtype([(name, "<u4" if name in FIELDS[5:7] else "<f4") for name in FIELDS])
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class ReceivedForecast:
     """(25, P, J, 3)"""
     radii: Floats
     """(25, P, J)"""
+    unseen_for: Floats
+    """(P,) seconds since each person was last measured."""
 
     def at(self, seconds: float) -> tuple[Floats, Floats]:
         """Positions (P, J, 3) and radii (P, J), from 0 to 1 s after the stamp."""
@@ -52,6 +54,7 @@ def encode(factory: MessageFactory, result: "Result") -> Message:
     words[..., 4] = STEP_TIMES[:, None]
     words.view("<u4")[..., 5] = result.person_ids[:, None, None]
     words.view("<u4")[..., 6] = np.arange(joints)
+    words[..., 7] = result.unseen_for[:, None, None]
     points = words.reshape(-1).view(RECORD).reshape(people, HORIZON * joints)
     return write_cloud(factory, result.scene.stamp_ns, result.scene.frame_id, points, dense=True)
 
@@ -59,9 +62,13 @@ def encode(factory: MessageFactory, result: "Result") -> Message:
 def decode(cloud: Message) -> ReceivedForecast:
     """A `~/forecast` message, from rclpy or rosbags, as arrays."""
     points = read_cloud(cloud, FIELDS)
-    if set(points.dtype.names or ()) != set(FIELDS) or cloud.width % HORIZON:
+    names = points.dtype.names or ()
+    if not set(names) >= set(FIELDS[:-1]) or cloud.width % HORIZON:
         raise InputError(f"This cloud is not a forecast, which has the fields {' '.join(FIELDS)}.")
     ids = points["person_id"][:, 0].astype(np.int64)
     steps = points.reshape(cloud.height, HORIZON, cloud.width // HORIZON).swapaxes(0, 1)
     radii = steps["radius"].astype(float)
-    return ReceivedForecast(stamp_of(cloud.header), cloud.header.frame_id, ids, xyz(steps), radii)
+    # Bags that release 0.1 wrote lack the last field.
+    unseen = points["unseen_for"][:, 0].astype(float) if "unseen_for" in names else 0.0 * ids
+    header = cloud.header
+    return ReceivedForecast(stamp_of(header), header.frame_id, ids, xyz(steps), radii, unseen)

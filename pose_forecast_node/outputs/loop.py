@@ -30,7 +30,7 @@ class OutputLoop:
         self, transport: Transport, pipeline: Pipeline, extractor: FeatureExtractor
     ) -> None:
         self._transport, self._pipeline, settings = transport, pipeline, pipeline.settings
-        self.health = Health(pipeline)
+        self.health, self._problem = Health(pipeline), ""
         self._forecasts = transport.publisher("~/forecast", CLOUD, 10)
         self._separation = SeparationTopics(transport, pipeline) if settings.robot else None
         self._consumers = [Nav2Obstacles(transport, settings.base_frame).publish]
@@ -49,6 +49,8 @@ class OutputLoop:
         except InputError as error:
             if self.health.dropped(arrived, error):
                 log.warning("Dropped a frame. %s", error)
+            if self._separation:
+                self._separation.publish()
         except OSError:  # a full disk, in `replay`
             raise
         except Exception as error:  # no message may stop the node
@@ -57,13 +59,14 @@ class OutputLoop:
 
     def go_blind(self) -> None:
         self._pipeline.occupancy.update(None)
+        self._problem = ""
         if self._separation:
             self._separation.publish()
 
     def status(self, origin: str, input_problem: str = "") -> Status:
         level, message, values = self.health.report(self._transport.steady(), input_problem)
-        if self._separation and self._separation.problem:
-            level, message = Level.ERROR, f"{message} {self._separation.problem}"
+        if problem := (self._separation and self._separation.problem) or self._problem:
+            level, message = Level.ERROR, f"{message} {problem}"
         return Status(level, message, values | {"input": origin})
 
     def _publish(self, result: Result, arrived: float) -> None:
@@ -73,8 +76,11 @@ class OutputLoop:
         # The robot has its forecast. The rest uses the wait for the next frame, most urgent first.
         if self._separation:
             self._separation.publish()
-        with suppress(InputError):  # silence is how these say that we cannot see
-            space = pipeline.occupancy.at(transport.now_ns())
+        try:
+            space, self._problem = pipeline.occupancy.known_at(transport.now_ns()), ""
+        except InputError as error:  # silence is how the others say that we cannot see
+            self._problem = f"The robot is told that nothing is clear. {error}"
+        else:
             for publish in self._consumers:
                 publish(space)
         if not pipeline.settings.keypoints_2d_aspect:

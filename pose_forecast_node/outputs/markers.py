@@ -8,16 +8,17 @@ from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.messages.common import Message
 from pose_forecast_node.messages.kinect import MARKER_ARRAY
 from pose_forecast_node.outputs.transport import Transport
+from pose_forecast_node.perception.tracking.lost import LOST_RADIUS
 from pose_forecast_node.pipeline import Result
 from pose_forecast_node.skeleton.body import Skeleton
 
-LINE_STRIP, LINE_LIST, DELETE_ALL = 4, 5, 3
+SPHERE, LINE_STRIP, LINE_LIST, TEXT, DELETE_ALL = 2, 4, 5, 9, 3
 LIFETIME_NS = 400_000_000  # a frozen picture would pass for a live one
 PATH_STEPS = slice(4, None, 5)
 
 
 class Markers:
-    """`~/markers`: each person's present pose, their pose in one second, and the path between."""
+    """`~/markers`: each person's pose now and in one second, the path between, and the lost."""
 
     def __init__(self, transport: Transport, skeleton: Skeleton) -> None:
         self._factory, self._skeleton = transport.factory, skeleton
@@ -34,9 +35,29 @@ class Markers:
         lifetime = make("builtin_interfaces/msg/Duration", nanosec=LIFETIME_NS)
         marker = partial(make, "visualization_msgs/msg/Marker", header=header, lifetime=lifetime)
         yield marker(action=DELETE_ALL)
+        lost, present = result.scene.lost, result.present
+        for index, person in enumerate(lost.ids.tolist()):
+            centre = factory.point(*lost.poses[index].mean(0).tolist())
+            held = partial(marker, id=index, pose=make("geometry_msgs/msg/Pose", position=centre))
+            text = f"Person {person}: lost {lost.unseen_for[index]:.0f} s ago"
+            text += "\nIf nobody is here, call ~/forget_lost" * bool(lost.near_robot[index])
+            size, red = 2 * LOST_RADIUS, float(lost.near_robot[index])
+            yield held(
+                ns="lost",
+                type=SPHERE,
+                scale=make("geometry_msgs/msg/Vector3", x=size, y=size, z=size),
+                color=make("std_msgs/msg/ColorRGBA", r=1.0, g=0.7 * (1 - red), a=0.2),
+            )
+            yield held(
+                ns="lost_label",
+                type=TEXT,
+                text=text,
+                scale=make("geometry_msgs/msg/Vector3", z=0.12),
+                color=make("std_msgs/msg/ColorRGBA", r=1.0, g=1.0, b=1.0, a=1.0),
+            )
         for index, person in enumerate(result.person_ids.tolist()):
             red, green, blue = colorsys.hsv_to_rgb(person * 0.382 % 1, 0.8, 1.0)
-            now, future = result.scene.tracks.window[-1, index], result.positions[:, index]
+            now, future = present[index], result.positions[:, index]
             for name, kind, points, alpha in _drawing(self._skeleton, now, future):
                 yield marker(
                     ns=name,

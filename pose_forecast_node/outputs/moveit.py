@@ -23,7 +23,8 @@ class MoveItObjects:
         if not self._publisher.get_subscription_count():
             return
         scene, ids = space.result.scene, space.result.person_ids.tolist()
-        if set(ids) == self._added and 0 <= scene.stamp_ns - self._sent_ns < MOVEIT_PERIOD_NS:
+        kept = set(ids) | (self._added if space.unknown else set())
+        if kept == self._added and 0 <= scene.stamp_ns - self._sent_ns < MOVEIT_PERIOD_NS:
             return
         header = self._factory.header(scene.stamp_ns, scene.frame_id)
         for index, person in enumerate(ids):
@@ -37,9 +38,9 @@ class MoveItObjects:
                 for centre in centres
             ]
             self._send(header, person, ADD, primitives=shapes, primitive_poses=poses)
-        for person in self._added - set(ids):  # after the adds, so the scene is never too empty
+        for person in self._added - kept:  # after the adds, so the scene is never too empty
             self._send(header, person, REMOVE)
-        self._added, self._sent_ns = set(ids), scene.stamp_ns
+        self._added, self._sent_ns = kept, scene.stamp_ns
 
     def _send(self, header: Message, person: int, operation: bytes, **shapes: object) -> None:
         name = f"{self._prefix}{person}"

@@ -17,11 +17,13 @@ class Nav2Obstacles:
 
     def publish(self, space: OccupiedSpace) -> None:
         scene, factory = space.result.scene, self._factory
-        if not scene.frame_id:  # Nav2 would take a cloud with no frame for a clear floor
+        # Nav2 would take a cloud that leaves someone out, or has no frame, for a clear floor.
+        if space.unknown or (len(space.result.person_ids) and not scene.frame_id):
             return
+        frame = scene.frame_id or self._base_frame
         if self._obstacles.get_subscription_count():
             floor = swept_floor(space.volume, scene)
-            self._obstacles.publish(write_points(factory, scene.stamp_ns, scene.frame_id, floor))
+            self._obstacles.publish(write_points(factory, scene.stamp_ns, frame, floor))
         if self._clearing.get_subscription_count():
             ring = write_points(factory, scene.stamp_ns, self._base_frame, self._ring)
             self._clearing.publish(ring)

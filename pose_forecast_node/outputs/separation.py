@@ -14,7 +14,7 @@ class SeparationTopics:
 
     def __init__(self, transport: Transport, pipeline: Pipeline) -> None:
         self._transport, self._occupancy = transport, pipeline.occupancy
-        self._monitor = SeparationMonitor(pipeline.settings, pipeline.transforms)
+        self._monitor = SeparationMonitor(pipeline.settings, pipeline.robot)
         self._publishers = [transport.publisher(topic, FLOAT, 1) for topic in TOPICS]
         self._float = transport.factory.type_of(FLOAT)
         self.problem = ""

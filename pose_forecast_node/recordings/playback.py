@@ -9,13 +9,13 @@ from typing import TypeVar
 
 from pose_forecast_node._util.drops import Drops
 from pose_forecast_node.errors import InputError, RecordingError
-from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.observation import Observation, ReceivedMessage
 from pose_forecast_node.perception.sources.source import Source
 from pose_forecast_node.perception.tracking.people import People
 from pose_forecast_node.perception.tracking.scene import Scene
-from pose_forecast_node.pipeline import Pipeline, Result
+from pose_forecast_node.pipeline import Pipeline, Result, people_beside
 from pose_forecast_node.recordings.stream import received_messages
+from pose_forecast_node.robot.model import Robot
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.body import Skeleton
 
@@ -46,7 +46,8 @@ def tracked_scenes(
     path: Path, skeleton: Skeleton, settings: Settings
 ) -> Iterator[tuple[int, Scene]]:
     """The people in a recording, with no model."""
-    source, people = Source(skeleton, settings), People(skeleton, 10, FPS, settings)
+    source = Source(skeleton, settings)
+    people = people_beside(Robot(settings, source.transforms), skeleton, 10, settings)
     return answered(received_messages(path, source), _observer(source, people), path)
 
 

@@ -3,6 +3,7 @@
 from contextlib import ExitStack, closing
 
 from rclpy.node import Node
+from std_srvs.srv import Trigger
 
 from pose_forecast_node.diagnostics.health import Status
 from pose_forecast_node.features.extractor import Features
@@ -30,6 +31,9 @@ class Forecasting:
             stack.enter_context(closing(Hri2dSource(node, extractor, settings, self._on_features)))
         inputs = Inputs(node, settings.input_topic, pipeline.source, self._on_received)
         self._inputs = stack.enter_context(closing(inputs))
+        self._pipeline = pipeline
+        service = node.create_service(Trigger, "~/forget_lost", self._on_forget_lost)
+        stack.callback(node.destroy_service, service)
         if not inputs.hears_tf:
             node.get_logger().warning("tf2_msgs is not installed, so TF is not used.")
 
@@ -48,6 +52,10 @@ class Forecasting:
             if self._inputs.skipped:
                 self._loop.health.dropped(self._inputs.arrived_at, OVERTAKEN, self._inputs.skipped)
             self._loop.receive(received, self._inputs.arrived_at)
+
+    def _on_forget_lost(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        response.success, response.message = True, f"Forgot {self._pipeline.forget_lost()} lost."
+        return response
 
     def _on_features(self, features: Features) -> None:
         if self._active:

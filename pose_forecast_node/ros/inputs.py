@@ -12,7 +12,12 @@ from pose_forecast_node.messages.codecs import CODECS, likely_topics
 from pose_forecast_node.observation import Observation, ReceivedMessage
 from pose_forecast_node.perception.sources.source import Source
 from pose_forecast_node.ros.environment import message_class, wall_timer
-from pose_forecast_node.ros.subscriptions import QUEUED, check_topic_name, subscribe_tf
+from pose_forecast_node.ros.subscriptions import (
+    QUEUED,
+    check_topic_name,
+    subscribe_safely,
+    subscribe_tf,
+)
 from pose_forecast_node.ros.wire import reader_for
 from pose_forecast_node.settings import DEFAULT_TOPIC
 
@@ -41,6 +46,7 @@ class Inputs:
         """How many messages the latest one overtook."""
         self._decode: Callable[[bytes], Observation]
         self._subscription: Any = None
+        self._side: list[Any] = []
         self._tf = subscribe_tf(node, source.transforms)
         if topic == DEFAULT_TOPIC:  # ready for its first message, without a look round
             self._subscribe(CLOUD)
@@ -53,7 +59,7 @@ class Inputs:
 
     def close(self) -> None:
         self._node.destroy_timer(self._timer)
-        for subscription in filter(None, [self._subscription, *self._tf]):
+        for subscription in filter(None, [self._subscription, *self._side, *self._tf]):
             self._node.destroy_subscription(subscription)
 
     def advice(self) -> str:
@@ -76,8 +82,9 @@ class Inputs:
             return
         if self._subscription is not None:
             # A topic has one type at a time, and the executor lets go of the old one only later.
-            self._node.destroy_subscription(self._subscription)
-            self._subscription, self.type = None, ""
+            for subscription in (self._subscription, *self._side):
+                self._node.destroy_subscription(subscription)
+            self._subscription, self._side, self.type = None, [], ""
             return
         try:
             self._subscribe(next((kind for kind in offered if kind in CODECS), offered[0]))
@@ -92,6 +99,10 @@ class Inputs:
             message_class(message_type), self._topic, self._on_message, QUEUED, raw=True
         )
         self.type = message_type
+        self._side = [
+            subscribe_safely(self._node, message_type, name, take, QUEUED)
+            for name, take in self._source.side_inputs(self.name, message_type).items()
+        ]
 
     def _on_message(self, data: bytes) -> None:
         # The newest frame wins. A queue of one would see to that too, but hide how many it lost.

@@ -6,6 +6,7 @@ from pose_forecast_node._util.arrays import Floats, Mask
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.geometry import median_seen, norm
 
+UPRIGHT = 0.6  # the cosine of the furthest lean
 MAX_REACH = 1.7  # metres from the most central joint
 
 
@@ -21,6 +22,9 @@ class Anatomy:
         self._limbs = [skeleton.indices(*limb) for limb in skeleton.limbs]
         self._parent = {child: parent for parent, child in self._limbs}
         limb_reach = skeleton.limb_carries @ norm(skeleton.limb_vectors @ self._rest)
+        self._apart = norm(self._rest[:, None] - self._rest)
+        parts = ("head", "shoulder", "hip")
+        self._levels = np.array([[j.endswith(part) for j in skeleton.joints] for part in parts])
         self._anchors = np.where(limb_reach > 0, 0.01, 1.0)
         self.guess_error: Floats = 0.3 + limb_reach * np.where(skeleton.legs, 0.7, 1.7)
         """(J,) metres by which a long-unseen joint can be from our guess. Arms swing further."""
@@ -28,10 +32,10 @@ class Anatomy:
     def _lengths(self, poses: Floats) -> Floats:
         return norm(poses[:, self._ends] - poses[:, self._starts])
 
-    def sizes(self, poses: Floats) -> Floats:
-        """(P,): how many times larger than the rest pose. NaN if too little is seen to tell."""
+    def sizes(self, poses: Floats, lines: int = 3) -> Floats:
+        """(P,): how many times larger than the rest pose. NaN with fewer `lines` in view."""
         ratios = self._lengths(poses) / self._rest_lengths
-        return np.where((ratios > 0).sum(1) >= 3, median_seen(ratios), np.nan)
+        return np.where((ratios > 0).sum(1) >= lines, median_seen(ratios), np.nan)
 
     def without_impossible(self, poses: Floats) -> Floats:
         """Blanks joints that no body could reach, but always leaves a person one."""
@@ -69,6 +73,25 @@ class Anatomy:
                     guess[between, self._parent[middle]] + guess[between, end]
                 ) / 2
         return guess if gravity_rotation is None else guess @ gravity_rotation.T
+
+    def posture_error(self, poses: Floats) -> Floats:
+        """(P, J) metres by which `completed` can be wrong for anyone not seen to be upright.
+
+        It is 0 for those who are. `poses` have z up.
+        """
+        seen = ~np.isnan(poses[..., 0])
+        weights = seen[:, None] * self._levels
+        with np.errstate(invalid="ignore"):
+            head, shoulders, hips = np.moveaxis(
+                weights @ np.nan_to_num(poses) / weights.sum(2, keepdims=True), 1, 0
+            )
+            axis = np.where(np.isnan(shoulders - hips), head - shoulders, shoulders - hips)
+            upright = axis[:, 2] > UPRIGHT * norm(axis)
+        # A limb can be folded anywhere, so only the torso says where the rest must be.
+        torso = seen & self._levels[1:].any(0)
+        anchors = np.where(torso.any(1, keepdims=True), torso, seen)
+        reach = np.where(anchors[:, None], self._apart, MAX_REACH).min(2)
+        return np.where(upright[:, None] | seen, 0, 0.3 + 1.7 * reach)
 
     def _facing_like(self, poses: Floats, seen: Mask) -> Floats:
         """The rest pose, turned about z by the left-right pairs that are in view."""

@@ -16,6 +16,12 @@ def norm(vectors: Floats) -> Floats:
     return lengths
 
 
+def transformed(points: Floats, matrix: Floats) -> Floats:
+    """Points (..., 3) through a (4, 4) transform."""
+    moved: Floats = points @ matrix[:3, :3].T + matrix[:3, 3]
+    return moved
+
+
 def median_seen(values: Floats) -> Floats:
     """The lower median of the last axis, leaving out NaN. NaN where there is nothing else."""
     ordered = np.sort(values.reshape(-1, values.shape[-1]))  # NaN sorts last

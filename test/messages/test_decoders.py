@@ -184,9 +184,18 @@ def test_the_forecast_cloud_has_the_documented_layout(forecaster, people):
     result = run(forecaster, crowd(people, 0.2), labels=[[5, 70000, 2**32 - 1][:people]] * 5)[-1]
     cloud = forecast_cloud.encode(BAG_FACTORY, result)
     assert (cloud.height, cloud.width) == (people, 325)
-    assert [f.name for f in cloud.fields] == ["x", "y", "z", "radius", "time", "person_id", "joint"]
-    assert [f.datatype for f in cloud.fields] == [7] * 5 + [6] * 2
-    words = cloud.data.view("<f4").reshape(people, 25, 13, 7)
+    assert [f.name for f in cloud.fields] == [
+        "x",
+        "y",
+        "z",
+        "radius",
+        "time",
+        "person_id",
+        "joint",
+        "unseen_for",
+    ]
+    assert [f.datatype for f in cloud.fields] == [7] * 5 + [6] * 2 + [7]
+    words = cloud.data.view("<f4").reshape(people, 25, 13, 8)
     assert np.allclose(words[..., 4], np.arange(1, 26)[:, None] * 0.04)
     assert (words.view("<u4")[..., 6] == np.arange(13)).all()
     back = forecast_cloud.decode(cloud)
@@ -194,3 +203,5 @@ def test_the_forecast_cloud_has_the_documented_layout(forecaster, people):
     assert back.stamp_ns == result.scene.stamp_ns
     assert np.allclose(back.positions, result.positions, atol=1e-6)
     assert np.allclose(back.radii, result.radii, atol=1e-6)
+    cloud.fields = cloud.fields[:7]  # as the first release wrote it
+    assert np.array_equal(forecast_cloud.decode(cloud).positions, back.positions)

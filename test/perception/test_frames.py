@@ -61,7 +61,7 @@ def test_a_dropout_among_frames_that_cannot_be_placed_is_not_nobody(forecaster):
     for frame, poses in enumerate([SCENE[0], nobody]):
         with pytest.raises(InputError, match="does not connect"):
             pipeline.step(Observation(stamp(frame), "camera", poses))
-    assert not len(pipeline.step(Observation(stamp(20), "camera", nobody)).person_ids)
+    assert not len(pipeline.step(Observation(stamp(40), "camera", nobody)).person_ids)
 
 
 def test_a_looping_bag_does_not_leave_tf_in_the_future():
@@ -101,11 +101,11 @@ def test_broken_links_are_ignored_and_a_loop_is_named():
         tree.ancestors("a")
 
 
-@pytest.mark.parametrize("frame", ["camera", "base_link"])
+@pytest.mark.parametrize("frame", ["camera", "world"])
 @pytest.mark.parametrize(
     "turn", [CAMERA_TURN, OPTICAL_TURN, Rotation.from_euler("x", 180, degrees=True)]
 )
-def test_up_is_found_from_the_people_whatever_the_frame_is_called(forecaster, frame, turn):
+def test_up_is_found_from_the_people_in_a_frame_that_no_robot_vouches_for(forecaster, frame, turn):
     pipeline = pipeline_with(forecaster)
     tilted = run(forecaster, seen_from(turn, SCENE), frame=frame, pipeline=pipeline)[-1]
     assert tilted.scene.frame_id == frame

@@ -91,9 +91,9 @@ def test_two_people_merged_into_one_detection_are_both_still_forecast(forecaster
         assert np.allclose(window(result)[-1], poses)
 
 
-def test_someone_who_has_left_is_forgotten(forecaster):
-    results = run(forecaster, [*gliding(1), *[NOBODY] * 25])
-    assert [len(result.person_ids) for result in results] == [1] * 43 + [0] * 7
+def test_someone_who_has_walked_off_is_forgotten(forecaster):
+    results = run(forecaster, [*gliding(1), *[NOBODY] * 50])
+    assert [len(result.person_ids) for result in results] == [1] * 69 + [0] * 6
 
 
 def test_a_leap_is_not_taken_for_speed(forecaster):

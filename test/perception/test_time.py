@@ -40,7 +40,7 @@ def test_repeated_and_late_frames_are_dropped_and_leave_no_trace(forecaster, fra
     pipeline = pipeline_with(forecaster)
     run(forecaster, gliding(0.8), pipeline=pipeline)
     with pytest.raises(InputError, match=message):
-        pipeline.step(at(5, stamp(frame)))
+        pipeline.step(at(frame / 25 + 0.1, stamp(frame)))
     assert np.allclose(pipeline.step(at(0.8)).scene.tracks.window, window_ending(0.8))
 
 
@@ -65,7 +65,7 @@ def test_after_the_clock_jumps_every_frame_is_answered_afresh(forecaster, jump):
     run(forecaster, gliding(1, start=(9, 9, 0)), pipeline=pipeline)
     after = [pipeline.step(at(frame / 25, stamp(25 + frame) + jump)) for frame in range(12)]
     for result, fresh in zip(after, run(forecaster, gliding(0.48)), strict=True):
-        assert np.allclose(result.positions, fresh.positions, atol=1e-5)
+        assert np.allclose(result.positions[:, ~result.lost], fresh.positions, atol=1e-5)
 
 
 def test_a_paused_bag_carries_on_where_it_was(forecaster):

@@ -10,7 +10,8 @@ from pose_forecast_node.occupancy.occupancy import Occupancy
 from pose_forecast_node.occupancy.volume import Volume
 from pose_forecast_node.perception.frames.tf_buffer import StampedTransform, TfBuffer
 from pose_forecast_node.robot.footprint import swept_floor
-from pose_forecast_node.robot.separation import SeparationMonitor, parse_robot
+from pose_forecast_node.robot.model import Robot, parse_robot
+from pose_forecast_node.robot.separation import SeparationMonitor
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.simulation.people import two_people_meeting
 from pose_forecast_node.skeleton.body import BODY_13
@@ -94,7 +95,8 @@ def assess(forecaster):
             )
         occupancy = Occupancy(BODY_13, Settings())
         occupancy.update(result)
-        return SeparationMonitor(Settings(robot="tool:0.1"), tree).assess(occupancy.at(now), now)
+        settings = Settings(robot="tool:0.1")
+        return SeparationMonitor(settings, Robot(settings, tree)).assess(occupancy.at(now), now)
 
     return assessed
 

@@ -88,7 +88,10 @@ def test_best_effort_input_markers_and_diagnostics(peer, forecaster):
         "unknown",
     )
     assert len(peer.forecasts) == 12  # silence, not an empty forecast
-    nobody = peer.ask(publisher, m.cloud(stamp(100), "world", CLIP[0, :0]))
+    lost = peer.ask(publisher, m.cloud(stamp(36), "world", CLIP[0, :0]))
+    assert lost.unseen_for.min() > 0.5
+    assert peer.call(Trigger, "forget_lost").success
+    nobody = peer.ask(publisher, m.cloud(stamp(37), "world", CLIP[0, :0]))
     assert nobody.positions.size == 0
 
 

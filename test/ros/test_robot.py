@@ -11,6 +11,7 @@ import pytest
 from geometry_msgs.msg import PointStamped, Twist
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Float32
+from std_srvs.srv import Trigger
 
 from support import messages as m
 from support.streams import STANDING
@@ -106,6 +107,9 @@ def test_the_obstacle_clouds_and_two_examples(peer):
         == "base_link"
     )
     room.people = STANDING[None][:0]
+    peer.until(lambda: peer.status()[1].get("lost") == "1")
+    assert obstacles().width > 0
+    assert peer.call(Trigger, "forget_lost").message == "Forgot 1 lost."
     assert [field.name for field in obstacles(lambda cloud: cloud.width == 0).fields] == [
         "x",
         "y",
@@ -114,7 +118,7 @@ def test_the_obstacle_clouds_and_two_examples(peer):
 
 
 def test_moveit_gets_an_object_that_is_removed_when_they_leave(peer, env):
-    peer.start(env)
+    peer.start(env, hold_lost=1)
     room = Room(peer)
     with running(peer, Path(__file__).parents[1] / "support/moveit_process.py", env) as scene:
         peer.until(

@@ -216,7 +216,11 @@ def decode(message, tree=None, **values):
     kind = message.__msgtype__
     source = Source(BODY_13, Settings(**values))
     source.transforms = tree or source.transforms
-    return source.decoder("", kind)(_reader(kind)(serialize(message)))
+    return source.decoder("", kind)(as_read(message))
+
+
+def as_read(message):
+    return _reader(message.__msgtype__)(serialize(message))
 
 
 @functools.cache

@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from collections import deque
+from collections import OrderedDict, deque
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +16,7 @@ from pose_forecast_node.messages.common import Message
 from pose_forecast_node.observation import NANOSECONDS, StampedTransform
 
 MAX_TF_FRAMES = 4096
+MAX_PINNED = 1024  # the first static frames are the robot's, and are never sent again
 MAX_DEPTH = 64
 HISTORY_NS = 3 * NANOSECONDS
 MAX_SAMPLES = 3000
@@ -38,7 +39,9 @@ class TfBuffer:
     """The last seconds of each transform, by child frame. Metres, and stamps in nanoseconds."""
 
     def __init__(self) -> None:
-        self._edges: dict[str, _Edge] = {}
+        self._edges: OrderedDict[str, _Edge] = OrderedDict()
+        """Those used longest ago come first."""
+        self._pinned: set[str] = set()
 
     def add_message(self, message: Message, *, static: bool) -> None:
         for transform in tf.decode(message):
@@ -64,14 +67,18 @@ class TfBuffer:
             while len(edge.samples) > 2 and edge.samples[1].stamp_ns < link.stamp_ns - HISTORY_NS:
                 edge.samples.popleft()
         self._edges[link.child] = edge
-        if len(self._edges) > MAX_TF_FRAMES:  # ROS4HRI makes new frames for every visitor
-            moving = (name for name, other in self._edges.items() if not other.static)
-            del self._edges[next(moving, link.child)]
+        if static and len(self._pinned) < MAX_PINNED:
+            self._pinned.add(link.child)
+        while len(self._edges) > MAX_TF_FRAMES:  # ROS4HRI makes new frames for every visitor
+            name, oldest = self._edges.popitem(last=False)
+            if name in self._pinned:
+                self._edges[name] = oldest
 
     def ancestors(self, frame: str) -> list[str]:
         """`frame`, its parent, and so on up to the root."""
         chain = [frame]
         while (edge := self._edges.get(chain[-1])) is not None:
+            self._edges.move_to_end(chain[-1])
             chain.append(edge.parent)
             if len(chain) > MAX_DEPTH:
                 raise InputError(f"TF has a loop above '{frame}'. Give each frame one parent.")
@@ -84,6 +91,9 @@ class TfBuffer:
         # A camera's own root is not level, but its accelerometer may have given it a frame that is.
         fallback = level[0] if level and len(chain) == 2 else chain[-1]
         return next((name for name in chain if name.endswith("odom")), fallback)
+
+    def connects(self, first: str, second: str) -> bool:
+        return self.ancestors(first)[-1] == self.ancestors(second)[-1]
 
     def newest(self, frame: str) -> int:
         """The latest stamp of the link above `frame`, or 0 if that is static or absent."""

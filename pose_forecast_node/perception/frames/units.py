@@ -6,16 +6,17 @@ from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import InputError
 
 METRES_PER_UNIT = {"metres": 1.0, "millimetres": 0.001, "centimetres": 0.01, "kilometres": 1000.0}
-SIZE_RANGE = 2.8  # a person may be this many times smaller or larger than the rest pose
+# Relative to the rest pose. Feet give 3.3 as metres and inches 0.39 as centimetres: both are out.
+SMALLEST, SMALLEST_IN_METRES, LARGEST = 0.55, 0.35, 2.0
 CONFIRMATIONS = 5
+UNKNOWN_UNIT = "Nobody has the size of a person in any unit that we know. Publish joints in metres."
 
 
 def unit_of(size: float) -> str | None:
     """The unit in which someone `size` times the rest pose is a person, if there is one."""
-    fitting = (
-        u for u, metres in METRES_PER_UNIT.items() if 1 / SIZE_RANGE < size * metres < SIZE_RANGE
-    )
-    return next(fitting, None)
+    if SMALLEST_IN_METRES < size < LARGEST:
+        return "metres"
+    return next((u for u, m in METRES_PER_UNIT.items() if SMALLEST < size * m < LARGEST), None)
 
 
 class UnitEstimator:
@@ -28,6 +29,8 @@ class UnitEstimator:
     def scale(self, sizes: Floats) -> float:
         """Metres per unit, given each person's size relative to the rest pose (NaN: unknown)."""
         units = [unit for size in np.asarray(sizes).tolist() if (unit := unit_of(size))]
+        if not units and not np.isnan(sizes).all():
+            raise InputError(UNKNOWN_UNIT)
         if units and self.unit not in units:
             self._disagreements += 1
             if self.unit is not None and self._disagreements < CONFIRMATIONS:

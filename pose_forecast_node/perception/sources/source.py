@@ -1,14 +1,17 @@
 """The first stage: all that is true of one sensor."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages.codecs import codec_for
 from pose_forecast_node.messages.common import DecodeContext, Message
-from pose_forecast_node.observation import NANOSECONDS, Label, Observation
+from pose_forecast_node.observation import NANOSECONDS, Label, Observation, hold_time
+from pose_forecast_node.perception.frames.jumps import JumpDetector
 from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
 from pose_forecast_node.perception.frames.transformer import FrameTransformer
 from pose_forecast_node.perception.sources.clock import StreamClock, Tick
@@ -29,6 +32,18 @@ class Measurement:
     poses: Floats
     """(P, J, 3) metres in `frame_id`, NaN where unseen."""
     labels: tuple[Label, ...]
+    in_metres: bool
+    """False while too little of anyone has been seen to be sure."""
+    jump: Floats | None
+    """(4, 4) by which TF may have just moved the fixed frame."""
+    from_last_frame: Floats | None
+    """(4, 4), if `frame_id` has just changed and TF connects the two."""
+
+
+class _Refusal(NamedTuple):
+    reason: str
+    received_ns: int
+    sightings: int
 
 
 class Source:
@@ -39,8 +54,9 @@ class Source:
         self.transforms = TfBuffer()
         self.transformer = FrameTransformer(skeleton, settings.fixed_frame, self.transforms)
         self._anatomy = Anatomy(skeleton)
-        self._clock = StreamClock()
-        self._refused: tuple[int, str] | None = None
+        self._clock = StreamClock(settings.latency)
+        self._jumps = JumpDetector()
+        self._refusal: _Refusal | None = None
         self._frame: str | None = None
 
     @cached_property
@@ -52,30 +68,55 @@ class Source:
         codec, context = codec_for(topic, message_type), self._context
         return lambda message: codec.decode(message, context)
 
+    def side_inputs(self, topic: str, message_type: str) -> dict[str, Callable[[Message], None]]:
+        """Other topics of the same type that its codec wants to hear, and who takes each."""
+        wanted = codec_for(topic, message_type).side_inputs(topic)
+        return {name: partial(take, context=self._context) for name, take in wanted.items()}
+
     def read(self, observation: Observation, received_ns: int) -> Measurement:
         """Raises InputError, with the reason, for a frame that must not be answered."""
-        tick = self._clock.read(observation.stamp_ns, received_ns)
-        frame, poses = self._place(observation, tick.stamp_ns)
-        if frame != self._frame:
-            self._frame, tick = frame, tick._replace(seconds=0.0, after_break=True)
-        self._clock.accept(tick)
-        stale_ns = tick.stamp_ns + round(self.settings.input_timeout * NANOSECONDS)
-        labels = observation.labels or (None,) * len(poses)
-        return Measurement(tick, stale_ns, frame, self._anatomy.without_impossible(poses), labels)
-
-    def _place(self, observation: Observation, stamp_ns: int) -> tuple[str, Floats]:
-        """People who could not be placed are not tracked, so an empty frame must not clear them."""
-        if self._refused and not len(observation.poses):
-            refused_ns, reason = self._refused
-            if abs(stamp_ns - refused_ns) <= self.settings.max_hidden * NANOSECONDS:
-                raise InputError(reason)
+        # People who could not be placed are not tracked, so an empty frame must not clear them.
+        if (refusal := self._refusal) is not None:
+            hold = hold_time(refusal.sightings, self.settings.hold_lost)
+            if abs(received_ns - refusal.received_ns) > hold * NANOSECONDS:
+                refusal = None
+            elif not len(observation.poses):
+                raise InputError(refusal.reason)
+        self._refusal = None
         try:
-            placed = self.transformer.place(observation, stamp_ns)
+            return self._measure(observation, received_ns)
         except InputError as error:
-            self._refused = stamp_ns, str(error)
+            if len(observation.poses):
+                sightings = refusal.sightings if refusal else 0
+                self._refusal = _Refusal(str(error), received_ns, sightings + 1)
             raise
-        self._refused = None
-        return placed
+
+    def forget_refused(self) -> None:
+        self._refusal = None
+
+    def _measure(self, observation: Observation, received_ns: int) -> Measurement:
+        settings, tick = self.settings, self._clock.read(observation.stamp_ns, received_ns)
+        captured_ns = tick.stamp_ns - round((tick.lag or 0) * NANOSECONDS)
+        frame, poses = self.transformer.place(observation, captured_ns)
+        from_last_frame = jump = None
+        if frame != self._frame:
+            with suppress(InputError):
+                from_last_frame = self.transforms.lookup(frame, self._frame or "", captured_ns)
+            tick = tick._replace(seconds=0.0, after_break=True, lag=None)
+            self._frame, self._jumps = frame, JumpDetector()
+        self._clock.accept(tick, observation.stamp_ns)
+        if tick.lag is None:
+            jump = self._jumps.update(tick.uptime, self.transformer.camera_pose, poses)
+        return Measurement(
+            tick,
+            tick.stamp_ns + round((settings.latency + settings.input_timeout) * NANOSECONDS),
+            frame,
+            self._anatomy.without_impossible(poses),
+            observation.labels or (None,) * len(poses),
+            self.transformer.units.unit is not None,
+            jump,
+            from_last_frame,
+        )
 
     def notes(self) -> list[str]:
         """What is being corrected, or cannot be, that the user had better fix at the sensor."""

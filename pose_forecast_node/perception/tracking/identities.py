@@ -1,33 +1,60 @@
 """Who is who from one frame to the next."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from pose_forecast_node._util.arrays import Floats, Ints
+from pose_forecast_node._util.arrays import Floats, Ints, Mask
 from pose_forecast_node.observation import Label
+from pose_forecast_node.skeleton.geometry import median_seen, norm
 
 SAME_LABEL = 0.12  # metres of distance that the tracker's own id is worth
 GATE = 0.5  # metres within which a detection can be the same person, plus ...
 GATE_SPEED = 2.5  # ... this many for each second unseen
-MAX_GATE = 1.5
+MAX_GATE = 1.0
+# Metres from a lost person's path within which someone new is taken for them. Anyone else would
+# have been seen coming. Trackers reuse their ids, so even an id is believed only nearby.
+RETURN_GATE, LABELLED_RETURN_GATE = 1.0, 2.0
+PATH_TIMES = np.linspace(0, 3, 7)  # seconds for which they may have walked on
 ID_LIMIT = 2**32
 
 
 def match(
-    distances: Floats, unseen_for: Floats, known: Sequence[Label], offered: Sequence[Label]
+    distances: Floats, unseen_for: Floats, known: Collection[Label], offered: Collection[Label]
 ) -> tuple[Ints, Ints]:
     """Tracks and the detections that continue them, from distances (tracks, detections)."""
-    agree = np.array([[a is not None and a == b for b in offered] for a in known], bool)
     gates = np.minimum(GATE + GATE_SPEED * unseen_for, MAX_GATE)[:, None]
-    cost = distances - SAME_LABEL * agree.reshape(distances.shape)
-    allowed = cost < gates
+    cost = distances - SAME_LABEL * _agreeing(known, offered)
     # Someone seen a moment ago has a better claim than a guess at where someone hidden is.
-    cost = np.where(allowed, cost + 0.2 * unseen_for[:, None], MAX_GATE + 1)
-    tracks, detections = linear_sum_assignment(cost)
-    kept = allowed[tracks, detections]
-    return tracks[kept], detections[kept]
+    return assign(cost + 0.2 * unseen_for[:, None], cost < gates)
+
+
+def reidentify(
+    people: NDArray[Any], unseen_for: Floats, detections: Floats, labels: Sequence[Label]
+) -> tuple[Ints, Ints]:
+    """Unseen people and the new detections (D, J, 3) that are they, by their last sure sighting."""
+    offsets = median_seen((detections - people["sure_pose"][:, None]).swapaxes(2, 3))
+    walked = (
+        np.minimum(PATH_TIMES, unseen_for[:, None])[..., None] * people["sure_velocity"][:, None]
+    )
+    distances = norm(offsets[:, :, None] - walked[:, None]).min(2)
+    agree = _agreeing(people["label"], labels)
+    reach = np.minimum(RETURN_GATE + 1.6 * unseen_for, LABELLED_RETURN_GATE)[:, None]
+    return assign(distances - SAME_LABEL * agree, distances < np.where(agree, reach, RETURN_GATE))
+
+
+def _agreeing(known: Collection[Label], offered: Collection[Label]) -> Mask:
+    agree = [[a is not None and a == b for b in offered] for a in known]
+    return np.array(agree, bool).reshape(len(known), len(offered))
+
+
+def assign(cost: Floats, allowed: Mask) -> tuple[Ints, Ints]:
+    rows, columns = linear_sum_assignment(np.where(allowed, cost, LABELLED_RETURN_GATE + 0.5))
+    kept = allowed[rows, columns]
+    return rows[kept], columns[kept]
 
 
 class IdAllocator:

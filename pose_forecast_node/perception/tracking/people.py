@@ -1,54 +1,148 @@
 """The second stage: from detections to whole, identified people."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
+from pose_forecast_node._util.arrays import Floats, Ints, Mask
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.perception.frames.gravity import GravityEstimator
 from pose_forecast_node.perception.sources.source import Measurement
+from pose_forecast_node.perception.tracking.lost import Lost
 from pose_forecast_node.perception.tracking.scene import Scene
 from pose_forecast_node.perception.tracking.tracker import Tracker
+from pose_forecast_node.perception.tracking.tracks import Tracks
+from pose_forecast_node.perception.tracking.unlocalized import Unlocalized
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.anatomy import Anatomy
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.geometry import norm
 
 VOTE_INTERVAL = 0.19  # seconds between looks at which way is up
+REPEAT = 0.001  # seconds of lag, below which a stamp is the same as the last
+RECALL = 10.0  # seconds for which someone who has walked off gets their id back
+
+
+class Verdict(NamedTuple):
+    """For each of the lost."""
+
+    near_robot: Mask
+    released: Mask
+    """No longer counted as present, but still known if they come back."""
+    forgotten: Mask
 
 
 class People:
     """Tracks everyone, and keeps `frames` poses of each at `fps`: measurements in, scenes out."""
 
-    def __init__(self, skeleton: Skeleton, frames: int, fps: float, settings: Settings) -> None:
+    def __init__(
+        self,
+        skeleton: Skeleton,
+        frames: int,
+        fps: float,
+        settings: Settings,
+        robot_up: Callable[[str, int], Floats | None],
+        judge: Callable[[Lost, Measurement], Verdict],
+    ) -> None:
+        """`robot_up` gives up in a frame at a time, if a robot can. `judge` says who has gone."""
         self.gravity = GravityEstimator(skeleton, "")
         self._skeleton, self._settings, self._fps = skeleton, settings, fps
+        self._robot_up, self._judge = robot_up, judge
         self._tracker = Tracker(Anatomy(skeleton), frames, fps, settings.max_hidden)
+        self._unlocalized = Unlocalized(settings.hold_lost)
         self._segment = 0
         self._voted_at = -np.inf
 
     def update(self, measurement: Measurement) -> Scene:
-        tick, frame, poses = measurement.tick, measurement.frame_id, measurement.poses
-        if frame != self.gravity.frame:
-            self.gravity = GravityEstimator(self._skeleton, frame)
+        """Raises InputError, with the reason, for a frame that must not be answered."""
+        tick, poses, tracker = measurement.tick, measurement.poses, self._tracker
         if tick.after_break:
-            self._tracker.reset()
-            self._segment += 1
-            self._voted_at = -np.inf
+            self._restart(measurement)
+        rows: Ints = np.flatnonzero(~np.isnan(poses[..., 0]).all(1))
+        placed = len(rows) * measurement.in_metres
+        unlocalized = self._unlocalized.update(tick.uptime, len(poses) - placed, placed)
+        if tick.lag is not None:
+            rows = self._news(measurement, rows, tick.lag)
+        jump, detections = measurement.jump, poses[rows]
+        if jump is not None and tracker.fits_better(jump, tick.seconds, detections):
+            tracker.move(jump)
 
-        usable = np.flatnonzero(~np.isnan(poses[..., 0]).all(1))
-        gravity, finding_up = self.gravity, self._settings.up == "auto"
-        if finding_up and gravity.measured_tilt is None and not gravity.only_lying:
-            gravity.observe(poses, np.zeros(len(poses)))
-        rotation, labels = gravity.rotation, [measurement.labels[row] for row in usable]
-        tracks = self._tracker.update(tick.seconds, poses[usable], labels, rotation)
-        if finding_up and tick.seconds - self._voted_at > VOTE_INTERVAL:
-            self._voted_at = tick.seconds
-            travel = norm(self._skeleton.pelvis @ (tracks.window[-1] - tracks.window[0]))
-            gravity.observe(tracks.measured, travel * self._fps / (len(tracks.window) - 1))
-        if len(poses) and not len(tracks.ids):
+        voting = tick.seconds - self._voted_at > VOTE_INTERVAL
+        rotation = self._gravity_rotation(measurement, voting)
+        labels = [measurement.labels[row] for row in rows]
+        tracks = tracker.update(tick.seconds, detections, labels, rotation, tick.lag or 0)
+        if voting:
+            self._vote(tracks, measurement)
+        lost = self._lost(measurement)
+        if unlocalized and not len(tracks.ids) + len(lost.ids):
             # An empty forecast would tell the robot that nobody is there.
             raise InputError(
                 "The tracker reports people, but no usable 3D joint of any. Check its depth "
-                "image and CameraInfo, and the min_confidence parameter."
+                "image, CameraInfo and TF, and the min_confidence parameter."
             )
-        when = tick.stamp_ns, measurement.stale_ns, frame, self._segment, tick.seconds
-        return Scene(*when, tracks, rotation, len(poses) - len(usable))
+        when = tick.stamp_ns, measurement.stale_ns, measurement.frame_id
+        return Scene(*when, self._segment, tick.seconds, tracks, lost, rotation, unlocalized)
+
+    def forget_lost(self) -> int:
+        """Returns how many there were."""
+        released = self._tracker.lost.records["released"]
+        self._tracker.lost.keep(released)
+        self._unlocalized.forget()
+        return int((~released).sum())
+
+    def _restart(self, measurement: Measurement) -> None:
+        tracker, uptime = self._tracker, measurement.tick.uptime
+        tracker.restart(uptime)
+        self._segment += 1
+        self._voted_at = -np.inf
+        if measurement.frame_id == self.gravity.frame:
+            return
+        self.gravity = GravityEstimator(self._skeleton, measurement.frame_id)
+        if measurement.from_last_frame is not None:
+            tracker.move(measurement.from_last_frame)
+        else:  # they are somewhere, but not in a frame that we can still use
+            self._unlocalized.add(uptime, int((~tracker.lost.records["released"]).sum()))
+            tracker.lost.keep(np.zeros(len(tracker.lost.records), bool))
+
+    def _news(self, measurement: Measurement, rows: Ints, lag: float) -> Ints:
+        """A late frame may be a second publisher's, which sees someone that the first does not."""
+        new = self._tracker.news(measurement.tick.seconds - lag, measurement.poses[rows])
+        if new.any() or len(rows) < len(measurement.poses):
+            return rows[new]
+        raise InputError(
+            "A frame arrived after a newer one."
+            if lag > REPEAT
+            else "A frame repeats the last stamp. If all do, check the tracker's clock."
+        )
+
+    def _gravity_rotation(self, measurement: Measurement, voting: bool) -> Floats | None:
+        gravity, poses = self.gravity, measurement.poses
+        if self._settings.up == "auto":
+            frame, stamp_ns = measurement.frame_id, measurement.tick.stamp_ns
+            if voting and (up := self._robot_up(frame, stamp_ns)) is not None:
+                gravity.state(up)
+            if not gravity.stated and gravity.measured_tilt is None and not gravity.only_lying:
+                gravity.observe(poses, np.full(len(poses), np.nan))
+        return gravity.rotation
+
+    def _vote(self, tracks: Tracks, measurement: Measurement) -> None:
+        self._voted_at = measurement.tick.seconds
+        if self._settings.up == "auto":
+            travel = norm(self._skeleton.pelvis @ (tracks.window[-1] - tracks.window[0]))
+            span = np.minimum(tracks.ages, (len(tracks.window) - 1) / self._fps)
+            speeds = travel / np.where(span > 0.1, span, np.nan)
+            self.gravity.observe(tracks.measured, speeds, tracks.ids.tolist())
+            self.gravity.check(measurement.tick.uptime)
+
+    def _lost(self, measurement: Measurement) -> Lost:
+        memory = self._tracker.lost
+        if not len(memory.records):
+            return memory.nobody
+        lost = memory.view(measurement.tick.uptime, self.gravity.up)
+        verdict = self._judge(lost, measurement)
+        released = memory.records["released"] | verdict.released | verdict.forgotten
+        memory.records["released"] = released
+        memory.records["near_robot"] = lost.near_robot[:] = verdict.near_robot & ~released
+        memory.keep(~verdict.forgotten & ~(released & (lost.unseen_for > RECALL)))
+        return lost[~released]

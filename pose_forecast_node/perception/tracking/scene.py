@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from pose_forecast_node._util.arrays import Floats
-from pose_forecast_node.perception.tracking.tracker import Tracks
+from pose_forecast_node.perception.tracking.lost import Lost
+from pose_forecast_node.perception.tracking.tracks import Tracks
 
 
 @dataclass(frozen=True)
@@ -18,10 +19,11 @@ class Scene:
     seconds: float
     """Since the last break."""
     tracks: Tracks
+    lost: Lost
     gravity_rotation: Floats | None
     """(3, 3): `points @ gravity_rotation` has z up. None if the frame is level already."""
     unlocalized: int
-    """People whom the tracker reports without a single usable joint."""
+    """People who count as present, but whom the tracker has given no usable place."""
 
     def to_gravity_frame(self, points: Floats) -> Floats:
         return points if self.gravity_rotation is None else points @ self.gravity_rotation

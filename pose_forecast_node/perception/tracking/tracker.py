@@ -1,50 +1,32 @@
 """Follows people through noisy detections, and keeps a whole window of motion for each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats, Ints, Mask
-from pose_forecast_node.observation import MAX_PEOPLE, Label
+from pose_forecast_node.observation import CONFIRMING_SIGHTINGS, MAX_PEOPLE, Label
 from pose_forecast_node.perception.tracking.buffer import PoseBuffer
-from pose_forecast_node.perception.tracking.identities import IdAllocator, match
+from pose_forecast_node.perception.tracking.identities import IdAllocator, assign, match, reidentify
+from pose_forecast_node.perception.tracking.lost import LostPeople, move_sightings, sighting_fields
 from pose_forecast_node.perception.tracking.outliers import (
     flipped_joints,
     shared_error,
     spiking_joints,
 )
+from pose_forecast_node.perception.tracking.tracks import Tracks
 from pose_forecast_node.skeleton.anatomy import Anatomy
-from pose_forecast_node.skeleton.geometry import median_seen, norm
+from pose_forecast_node.skeleton.geometry import median_seen, norm, transformed
 
 MAX_TRACKS = 2 * MAX_PEOPLE
 NEVER = -1e9  # when a joint that has never been seen was last seen
 RELAX_AFTER = 0.25  # seconds unseen, after which a joint eases into the rest pose
-MAX_GUESSED = 0.2  # metres of uncertainty in every joint, beyond which a person is not in view
 AS_EXPECTED = 0.1  # metres from where a joint was expected, within which nothing is amiss
+SAME_BODY = 0.25  # metres by which two trackers may differ about one person
 MAX_FLIPPED = 0.5  # seconds; if a flip lasts longer, it was we who had it the wrong way round
 SLOWEST_STEP = 0.21  # seconds between frames of the slowest tracker trained for
+COURSE_TIME = 0.4  # seconds over which a velocity is averaged; the last frames are often poor
 WALK_SPEED, REACH_SPEED = 1.6, 2.0  # m/s at which uncertainty in a hidden person or joint grows
-
-
-@dataclass(frozen=True)
-class Tracks:
-    """Everyone being followed, in order of id."""
-
-    ids: Ints
-    window: Floats
-    """(frames, P, J, 3) with every gap filled. Newcomers hold their first pose until they came."""
-    measured: Floats
-    """(P, J, 3): the newest poses as reported, NaN where unseen or rejected."""
-    ages: Floats
-    """(P,) seconds of unbroken history."""
-    uncertainty: Floats
-    """(P, J) metres by which filled-in joints may be wrong."""
-
-    @property
-    def in_view(self) -> Mask:
-        """(P,): False for someone hidden so long that their pose is our guess and not theirs."""
-        return np.asarray(self.uncertainty.min(1) <= MAX_GUESSED)
 
 
 class Tracker:
@@ -57,9 +39,8 @@ class Tracker:
         joints = len(anatomy.skeleton)
         self._record = np.dtype(
             [
-                ("id", np.int64),
-                ("label", object),
-                ("arrived", float),
+                *sighting_fields(joints),
+                ("captured_at", float),
                 ("unbroken_since", float),
                 ("unflipped_at", float),
                 ("seen_at", float, joints),
@@ -69,12 +50,46 @@ class Tracker:
             ],
             align=True,
         )
-        self.reset()
-
-    def reset(self) -> None:
+        self.lost = LostPeople(joints)
         self._people = np.empty(0, self._record)
+        self._time = self._epoch = 0.0
+        self.restart(0)
+
+    def restart(self, uptime: float) -> None:
+        """After a break nobody's motion is known, so all are lost. Time starts again from 0."""
+        self._lose(np.ones(len(self._people), bool))
+        self._people = self._people[:0]
         self._buffer = PoseBuffer(len(self._anatomy.skeleton), self._frames, self._fps)
-        self._time = 0.0
+        self._time, self._epoch = 0.0, uptime
+
+    def move(self, matrix: Floats) -> None:
+        """Takes everyone, and their past, into another frame by a (4, 4) transform."""
+        people = self._people
+        people["pose"] = transformed(people["pose"], matrix)
+        people["velocity"] = people["velocity"] @ matrix[:3, :3].T
+        self._buffer.move(matrix)
+        move_sightings(people, matrix)
+        move_sightings(self.lost.records, matrix)
+
+    def fits_better(self, matrix: Floats, time: float, detections: Floats) -> bool:
+        """Whether the detections are nearer to where they were expected after that `move`."""
+        if not len(self._people) or not len(detections):
+            return False
+        expected = self._expected(time - self._time, time)
+        moved, unmoved = (
+            median_seen(norm(poses[:, None] - detections)).min(0).sum()
+            for poses in (transformed(expected, matrix), expected)
+        )
+        return bool(moved < unmoved)
+
+    def news(self, captured_at: float, detections: Floats) -> Mask:
+        """Which detections of a late frame show someone of whom we have nothing newer."""
+        known = self._people["pose"][self._people["captured_at"] > captured_at - 1e-6]
+        distances = median_seen(norm(known[:, None] - detections))
+        _, stale = assign(
+            distances, distances < SAME_BODY + WALK_SPEED * (self._time - captured_at)
+        )
+        return ~np.isin(np.arange(len(detections)), stale)
 
     def update(
         self,
@@ -82,13 +97,14 @@ class Tracker:
         detections: Floats,
         labels: Sequence[Label],
         gravity_rotation: Floats | None,
+        lag: float = 0.0,
     ) -> Tracks:
-        """Detections (D, J, 3) are NaN where unseen, and each has at least one joint."""
+        """Detections (D, J, 3) are NaN where unseen, each has a joint, and they are `lag` s old."""
         step, self._time = time - self._time, time
         measured = np.full_like(self._people["pose"], np.nan)
         unmatched = np.ones(len(detections), bool)
         if len(self._people):
-            expected = self._expected(step)
+            expected = self._expected(step, time)
             tracks, matched = self._match(expected, detections, labels)
             measured[tracks], unmatched[matched] = detections[matched], False
             measured = self._reject_outliers(measured, expected, step, gravity_rotation)
@@ -97,29 +113,67 @@ class Tracker:
         measured = self._manage_tracks(measured, detections[unmatched], newcomers, gravity_rotation)
 
         people = self._people
-        self._buffer.append(time, people["pose"])
+        unseen = time - people["seen_at"]
+        self._buffer.append(time, people["pose"], unseen)
         window = self._buffer.window()
         ages = time - people["unbroken_since"]
         back = min(2, len(window) - 1)
         span = np.clip(ages, 1 / self._fps, back / self._fps)
-        people["velocity"] = (window[-1] - window[-1 - back]) / span[:, None, None]
+        people["velocity"] = (window[-1] - window[-1 - back])[..., :3] / span[:, None, None]
         self._update_uncertainty(step)
+        self._note_sightings(unseen.min(1) == 0, ages, time - lag)
         order = people["id"].argsort()
+        window = window[:, order]
         return Tracks(
             people["id"][order],
-            window[:, order],
+            window[..., :3],
             measured[order],
             ages[order],
             people["uncertainty"][order],
+            window[..., 3],
+            time - people["captured_at"][order],
+            self._min_radius(unseen, gravity_rotation)[order],
         )
 
-    def _expected(self, step: float) -> Floats:
+    def _note_sightings(self, seen: Mask, ages: Floats, captured_at: float) -> None:
+        people = self._people
+        since = captured_at - people["captured_at"]
+        np.copyto(people["captured_at"], captured_at, where=seen)
+        people["sightings"] += seen
+        if (doubted := seen & (people["unconfirmed"] > 0)).any():
+            elsewhere = median_seen(norm(people["pose"] - people["sure_pose"])) > SAME_BODY
+            people["unconfirmed"][doubted] = ((people["unconfirmed"] - 1) * elsewhere)[doubted]
+        sure = seen & (people["unconfirmed"] == 0)
+        np.copyto(people["sure_pose"], people["pose"], where=sure[:, None, None])
+        change = self._anatomy.skeleton.pelvis @ people["velocity"] - people["sure_velocity"]
+        share = np.minimum(sure * since / np.clip(ages, 0.1, COURSE_TIME), 1)
+        people["sure_velocity"] += change * share[:, None]
+
+    def _min_radius(self, unseen: Floats, gravity_rotation: Floats | None) -> Floats:
+        people = self._people
+        late = self._time - people["captured_at"]
+        if not (unseen.any() or late.any() or people["unconfirmed"].any()):  # the usual case
+            return unseen
+        # They may have stopped where they were last seen, and a leap may be a phantom's.
+        radius: Floats = np.maximum(
+            norm(people["pose"] - people["sure_pose"]), WALK_SPEED * late[:, None]
+        )
+        hidden_for = unseen - unseen.min(1, keepdims=True)
+        if (guessed := hidden_for > RELAX_AFTER).any():
+            poses = np.where(guessed[..., None], np.nan, people["pose"])
+            level = poses if gravity_rotation is None else poses @ gravity_rotation
+            error = np.minimum(self._anatomy.posture_error(level), REACH_SPEED * hidden_for)
+            radius = radius + error
+        return radius
+
+    def _lose(self, who: Mask) -> None:
+        self.lost.add(self._people[who], self._epoch + self._people["captured_at"][who])
+
+    def _expected(self, step: float, time: float) -> Floats:
         """The body keeps its velocity. A limb's swing dies away once it is out of sight."""
         people = self._people
         body = (self._anatomy.skeleton.pelvis @ people["velocity"])[:, None]
-        swing = (
-            0.1 * np.exp((people["seen_at"] - (self._time - step)) / 0.15) * -np.expm1(-step / 0.1)
-        )
+        swing = 0.1 * np.exp((people["seen_at"] - (time - step)) / 0.15) * -np.expm1(-step / 0.1)
         expected: Floats = (
             people["pose"] + body * step + (people["velocity"] - body) * swing[..., None]
         )
@@ -138,6 +192,14 @@ class Tracker:
         )
         unseen_for = self._time - people["seen_at"].max(1)
         tracks, matched = match(median_seen(either_way), unseen_for, list(people["label"]), labels)
+        if len(tracks) < min(len(people), len(detections)):
+            # Someone who vanishes as another appears nearby has most likely leapt.
+            left = np.delete(np.arange(len(people)), tracks)
+            new = np.delete(np.arange(len(detections)), matched)
+            same = reidentify(
+                people[left], unseen_for[left], detections[new], [labels[i] for i in new.tolist()]
+            )
+            tracks, matched = np.append(tracks, left[same[0]]), np.append(matched, new[same[1]])
         for track, detection in zip(tracks, matched, strict=True):
             people["label"][track] = labels[detection]
         return tracks, matched
@@ -165,6 +227,7 @@ class Tracker:
             self._buffer.hold(broken, expected[broken])
             people["unbroken_since"][broken] = people["unflipped_at"][broken] = time
             people["seen_at"][broken] = NEVER
+            people["unconfirmed"][leapt] = CONFIRMING_SIGHTINGS
         spiking = spiking_joints(errors, time - people["seen_at"])
         return np.where(spiking[..., None], np.nan, measured)
 
@@ -203,21 +266,24 @@ class Tracker:
         labels: Sequence[Label],
         gravity_rotation: Floats | None,
     ) -> Floats:
-        """Drops people hidden too long and adds the new. Returns `measured` for who is left."""
+        """Loses people hidden too long and adds the new. Returns `measured` for who is left."""
         people, time = self._people, self._time
         last_seen = people["seen_at"].max(1)
-        # Something glimpsed once is more likely a fault than a person, and lingers less.
-        patience = np.minimum(self._max_hidden, 0.25 + 2 * (last_seen - people["arrived"]))
-        staying: Mask = time - last_seen <= patience
+        staying: Mask = time - last_seen <= self._max_hidden
         if staying.all() and not len(entering):
             return measured
         staying[np.argsort(-last_seen, kind="stable")[MAX_TRACKS - len(entering) :]] = False
+        self._lose(~staying)
         new = np.zeros(len(entering), self._record)
-        new["id"] = self._id_source.issue(labels, people["id"][staying].tolist())
-        new["label"] = labels
-        new["arrived"] = new["unbroken_since"] = new["unflipped_at"] = time
-        new["seen_at"] = np.where(np.isnan(entering[..., 0]), NEVER, time)
         new["pose"] = self._anatomy.completed(entering, gravity_rotation)
+        back = self.lost.reclaim(new, entering, labels, self._epoch + time)
+        new["unconfirmed"][back & (new["unconfirmed"] == 0)] = CONFIRMING_SIGHTINGS
+        in_use = np.concatenate([people["id"][staying], self.lost.records["id"], new["id"][back]])
+        unknown = [label for label, known in zip(labels, back, strict=True) if not known]
+        new["id"][~back] = self._id_source.issue(unknown, in_use.tolist())
+        new["label"] = labels
+        new["captured_at"] = new["unbroken_since"] = new["unflipped_at"] = time
+        new["seen_at"] = np.where(np.isnan(entering[..., 0]), NEVER, time)
         self._people = np.concatenate([people[staying], new])
         self._buffer.regroup(staying, new["pose"])
         return np.concatenate([measured[staying], entering])

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import zstandard
@@ -12,6 +12,7 @@ from rosbags.highlevel import AnyReader
 
 from pose_forecast_node.errors import InputError, RecordingError
 from pose_forecast_node.messages.codecs import (
+    CODECS,
     hinted_topics,
     likely_topics,
     refuse_oversize,
@@ -134,6 +135,18 @@ def _input_of(
     return [chosen], lambda _, message: decode(message)
 
 
+def _side_inputs(
+    bag: IntactBag | SalvagedBag, topic: str, source: Source
+) -> dict[str, Callable[[Message], None]]:
+    kind = bag.topics[topic]
+    wanted = source.side_inputs(topic, kind) if kind in CODECS else {}
+    return {name: take for name, take in wanted.items() if bag.topics.get(name) == kind} | {
+        name: partial(source.transforms.add_message, static=name.endswith("tf_static"))
+        for name, other in bag.topics.items()
+        if other in (TF_MESSAGE, "tf/msg/tfMessage")
+    }
+
+
 def read_bag(
     path: Path, source: Source, advance: Callable[[int], None]
 ) -> Iterator[ReceivedMessage]:
@@ -142,18 +155,18 @@ def read_bag(
         bag = _open(path, stack)
         topics, decode = _input_of(bag, source, path)
         origin = f"{topics[0]} ({bag.topics[topics[0]]})"
-        tf = {t for t, kind in bag.topics.items() if kind in (TF_MESSAGE, "tf/msg/tfMessage")}
+        side = _side_inputs(bag, topics[0], source)
         reader_for = cache(bag.reader)
-        for topic, received_ns, data in bag.messages({*topics, *tf}):
+        for topic, received_ns, data in bag.messages({*topics, *side}):
             advance(received_ns)
             try:
                 message = _parse(reader_for, topic, bag.topics[topic], data)
-                if topic in tf:
-                    source.transforms.add_message(message, static=topic.endswith("tf_static"))
+                if topic in side:
+                    side[topic](message)
                 elif (observation := decode(topic, message)) is not None:
                     yield ReceivedMessage(received_ns, observation, origin)
             except InputError as error:
-                if topic not in tf:
+                if topic not in side:
                     yield ReceivedMessage(received_ns, error, origin)
 
 
