@@ -48,6 +48,6 @@ for hour in range(int(sys.argv[2]) if sys.argv[2:] else 24):
     print(
         f"{hour + 1:4d} {peak_memory_mb(os.getpid()):8.1f} {p50:12.2f} {p99:4.1f} "
         f"{1000 * totals[0] / totals[2]:17.1f} {totals[1] / totals[2]:14.2%} {refused:8d} "
-        f"{len(ids):4d} {held:16.1f}",
+        f"{len(ids):4d} {held:8.1f}",
         flush=True,
     )

@@ -1,6 +1,7 @@
 """Every parameter of the pipeline, described once for the node and the commands alike."""
 
 import difflib
+import math
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, TypeVar, get_args, get_type_hints
 
@@ -14,7 +15,9 @@ def about(description: str, **limits: Any) -> Meta:
 
 
 DEFAULT_TOPIC = "skeletons"
+MAX_SOURCES, MAX_LATENCY = 8, 0.6
 S = TypeVar("S", bound=Struct)
+_PER_SOURCE = ("input_topic", "latency", "layout")
 BackendName = Annotated[str, about("auto, tensorrt or cpu.", pattern="^(auto|tensorrt|cpu)$")]
 PoseModel = Annotated[
     str, about("A COCO-17 ONNX model to find people in images with. Empty: BlazePose.")
@@ -25,7 +28,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     """The node's ROS parameters. Metres and seconds."""
 
     input_topic: Annotated[
-        str, about("Topic of skeletons. Its type is found from its publisher.", min_length=1)
+        str, about("Topic of skeletons, or several with commas. Types are found.", min_length=1)
     ] = DEFAULT_TOPIC
     layout: Annotated[
         str,
@@ -35,7 +38,8 @@ class Settings(Struct, frozen=True, kw_only=True):
         float, about("Joints reported with less confidence count as unseen.", ge=0, le=1)
     ] = 0.2
     latency: Annotated[
-        float, about("Seconds from capture to the stamp, if the tracker stamps late.", ge=0, le=0.6)
+        float | str,
+        about("Seconds from capture to the stamp, if the tracker stamps late. One, or one a topic."),
     ] = 0.0
     fixed_frame: Annotated[
         str,
@@ -57,7 +61,8 @@ class Settings(Struct, frozen=True, kw_only=True):
         about("Seconds for which someone lost away from the robot is remembered.", ge=0, le=3600),
     ] = 10.0
     model: Annotated[str, about("Model file. Empty: the shipped model.")] = ""
-    backend: BackendName = "auto"
+    backend: _PER_SOURCE = ("input_topic", "latency", "layout")
+BackendName = "auto"
     coverage: Annotated[
         float, about("Share of joints that must end up within their radius.", ge=0.5, le=0.999)
     ] = 0.99
@@ -92,6 +97,15 @@ class Settings(Struct, frozen=True, kw_only=True):
     base_frame: Annotated[
         str, about("The mobile robot's frame, around which its costmap is cleared.", min_length=1)
     ] = "base_link"
+    camera_info_topic: Annotated[
+        str, about("CameraInfo that gives the field of view. Empty: use field_of_view.")
+    ] = ""
+    field_of_view: Annotated[
+        float, about("Degrees that the camera sees from left to right.", gt=0, le=360)
+    ] = 70.0
+    camera_range: Annotated[
+        float, about("Metres up to which the tracker finds people.", gt=0, le=30)
+    ] = 5.0
     robot: Annotated[
         str, about("TF frames with radii, such as 'tool0:0.1, elbow:0.15'. Empty: no separation.")
     ] = ""
@@ -109,10 +123,44 @@ class Settings(Struct, frozen=True, kw_only=True):
         bool, about("Configure and activate at once. False: wait for a lifecycle manager.")
     ] = True
 
+    def __post_init__(self) -> None:
+        if not 0 < len(set(self.input_topics)) == len(self.input_topics) <= MAX_SOURCES:
+            raise InputError(
+                f"Bad parameter input_topic: '{self.input_topic}'. "
+                f"Give 1 to {MAX_SOURCES} different topics, separated by commas."
+            )
+        try:
+            worst = max(abs(float(item)) for item in _items(str(self.latency)))
+        except ValueError:
+            worst = math.inf
+        if not worst <= MAX_LATENCY:
+            raise InputError(
+                f"Bad parameter latency: {self.latency!r}. Give seconds from -{MAX_LATENCY} to "
+                f"{MAX_LATENCY}, with a decimal point: one number, or one for each topic."
+            )
+
+    @property
+    def input_topics(self) -> list[str]:
+        return _items(self.input_topic)
+
+    def per_source(self, name: str) -> list[str]:
+        """A parameter that holds one value for all topics or one for each, as one for each."""
+        values, count = _items(str(getattr(self, name))), len(self.input_topics)
+        if len(values) not in (1, count):
+            raise InputError(
+                f"Bad parameter {name}: it has {len(values)} values for {count} input topics. "
+                "Give one for all, or one for each."
+            )
+        return values * (count // len(values))
+
     @property
     def topic_is_named(self) -> bool:
         """If not, any one topic that looks like skeletons will do."""
         return self.input_topic != DEFAULT_TOPIC
+
+
+def _items(text: str) -> list[str]:
+    return [item.strip() for item in text.replace(";", ",").split(",") if item.strip()]
 
 
 def describe_settings(kind: type[Struct]) -> dict[str, str]:
@@ -126,6 +174,8 @@ def parse_settings(values: Mapping[str, object], base: S) -> S:
     hints, parsed = get_type_hints(type(base), include_extras=True), {}
     for name in values.keys() & base.__struct_fields__:
         value, (kind, meta) = values[name], get_args(hints[name])
+        if isinstance(value, list) and name in _PER_SOURCE:
+            value = ",".join(map(str, value))
         if kind is str and type(value) is int:  # a serial number, which YAML read as a number
             value = str(value)
         typed = value.lower() if meta.pattern and isinstance(value, str) else value
@@ -135,7 +185,7 @@ def parse_settings(values: Mapping[str, object], base: S) -> S:
             raise InputError(
                 f"Bad parameter {name}: {value!r}. {error}. {meta.description}"
             ) from error
-    return structs.replace(base, **parsed)
+    return type(base)(**structs.asdict(base) | parsed)
 
 
 def refuse_misspelt(names: Iterable[str], kind: type[Struct]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -50,6 +50,14 @@ class MessageFactory:
 
     def point(self, x: float, y: float, z: float) -> Message:
         return self.type_of("geometry_msgs/msg/Point")(x=x, y=y, z=z)
+
+
+class SideInput(NamedTuple):
+    """A topic other than the skeletons', and who takes its messages."""
+
+    topic: str
+    message_type: str
+    take: Callable[[Message], None]
 
 
 def stamp_of(header: Message) -> int:

@@ -33,7 +33,7 @@ class OutputLoop:
         self.health, self._problem = Health(pipeline), ""
         self._forecasts = transport.publisher("~/forecast", CLOUD, 10)
         self._separation = SeparationTopics(transport, pipeline) if settings.robot else None
-        self._consumers = [Nav2Obstacles(transport, settings.base_frame).publish]
+        self._consumers = [Nav2Obstacles(transport, pipeline).publish]
         with suppress(InputError):  # without MoveIt's messages there is nobody to tell
             self._consumers.append(MoveItObjects(transport).publish)
         self.features = FeatureTopics(transport, extractor)

@@ -3,14 +3,15 @@
 from pose_forecast_node.messages.cloud import CLOUD, write_points
 from pose_forecast_node.occupancy.occupancy import OccupiedSpace
 from pose_forecast_node.outputs.transport import Transport
+from pose_forecast_node.pipeline import Pipeline
 from pose_forecast_node.robot.footprint import clearing_ring, swept_floor
 
 
 class Nav2Obstacles:
     """`~/obstacles` and `~/obstacles_clearing`: clouds of x, y and z in metres."""
 
-    def __init__(self, transport: Transport, base_frame: str) -> None:
-        self._factory, self._base_frame = transport.factory, base_frame
+    def __init__(self, transport: Transport, pipeline: Pipeline) -> None:
+        self._factory, self._base_frame = transport.factory, pipeline.settings.base_frame
         self._obstacles = transport.publisher("~/obstacles", CLOUD, 1)
         self._clearing = transport.publisher("~/obstacles_clearing", CLOUD, 1)
         self._ring = clearing_ring()

@@ -26,6 +26,16 @@ class Transport(Protocol):
     ) -> Publisher:
         """Reliable. Raises InputError if that type is not installed."""
 
+    def subscribe(
+        self,
+        topic: str,
+        message_type: str,
+        callback: Callable[[Message], None],
+        *,
+        latched: bool = False,
+    ) -> None:
+        """For a side input, such as the robot's state. A message that fails is skipped."""
+
     def every(self, seconds: float, callback: Callable[[], None]) -> None:
         """By the steady clock."""
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from pose_forecast_node.errors import InputError, RecordingError
-from pose_forecast_node.messages.common import Message
+from pose_forecast_node.messages.common import Message, SideInput
 from pose_forecast_node.observation import NANOSECONDS
 from pose_forecast_node.outputs.diagnostics import Diagnostics
 from pose_forecast_node.outputs.loop import OutputLoop
@@ -42,6 +42,7 @@ class BagTransport:
         """`only` names topics by their last part. Empty: all but the markers, which are bulky."""
         self._write, self._only = write, only
         self.topics: list[str] = []
+        self.subscriptions: list[SideInput] = []
         self._now_ns: int | None = None
         self._early: list[tuple[str, Message]] = []
         self._timers: list[tuple[int, Callable[[], None]]] = []
@@ -59,6 +60,16 @@ class BagTransport:
                 self._write(topic.replace("~", self.name), self.now_ns(), message)
 
         return _BagPublisher(publish, wanted)
+
+    def subscribe(
+        self,
+        topic: str,
+        message_type: str,
+        callback: Callable[[Message], None],
+        *,
+        latched: bool = False,
+    ) -> None:
+        self.subscriptions.append(SideInput(topic.replace("~", self.name), message_type, callback))
 
     def every(self, seconds: float, callback: Callable[[], None]) -> None:
         self._timers.append((round(seconds * NANOSECONDS), callback))
@@ -98,7 +109,9 @@ def replay(recording: Path, output: Path, pipeline: Pipeline, only: Iterable[str
                 f"These parameters give no topic '{min(unknown)}'. "
                 f"Choose from {', '.join(transport.topics)}."
             )
-        stream = received_messages(recording, pipeline.source, transport.advance)
+        stream = received_messages(
+            recording, pipeline.source, transport.advance, transport.subscriptions
+        )
         for received in tqdm(stream, unit="frame", disable=None, delay=1):
             origin = received.origin
             loop.receive(received, transport.steady())

@@ -1,12 +1,13 @@
 """Any recording as a stream of messages."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.forecast.model_info import FPS
+from pose_forecast_node.messages.common import SideInput
 from pose_forecast_node.observation import NANOSECONDS, Observation, ReceivedMessage
 from pose_forecast_node.perception.sources.source import Source
 from pose_forecast_node.recordings.formats.registry import ReadOptions, read_clips
@@ -16,13 +17,16 @@ CLIP_GAP_NS = NANOSECONDS  # long enough that no track runs on from one clip int
 
 
 def received_messages(
-    path: Path, source: Source, advance: Callable[[int], None] = lambda _: None
+    path: Path,
+    source: Source,
+    advance: Callable[[int], None] = lambda _: None,
+    side: Sequence[SideInput] = (),
 ) -> Iterator[ReceivedMessage]:
     """`advance` is told the time of each message, TF included, before it takes effect."""
     if (clips := read_clips(path, ReadOptions(source.skeleton))) is None:
         from pose_forecast_node.recordings.bag.reader import read_bag  # slow to import
 
-        yield from read_bag(path, source, advance)
+        yield from read_bag(path, source, advance, side)
         return
     for frame in clip_observations(clip for _, clip in clips):
         advance(frame.stamp_ns)

@@ -101,7 +101,7 @@ class Inputs:
         self.type = message_type
         self._side = [
             subscribe_safely(self._node, message_type, name, take, QUEUED)
-            for name, take in self._source.side_inputs(self.name, message_type).items()
+            for name, _, take in self._source.side_inputs(self.name, message_type)
         ]
 
     def _on_message(self, data: bytes) -> None:

@@ -19,7 +19,7 @@ from pose_forecast_node.ros.wire import reader_for
 # Best effort hears reliable publishers too.
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 QUEUED = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
-STATIC_TF = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def check_topic_name(parameter: str, topic: str) -> None:
@@ -50,7 +50,7 @@ def subscribe_safely(
 
 def subscribe_tf(node: Node, tree: TfBuffer) -> list[Any]:
     """No subscriptions if tf2_msgs is not installed, which is so only in the PyPI wheels of ROS."""
-    topics = (("/tf", QUEUED, False), ("/tf_static", STATIC_TF, True))
+    topics = (("/tf", QUEUED, False), ("/tf_static", LATCHED, True))
     try:
         return [
             subscribe_safely(node, TF_MESSAGE, name, partial(tree.add_message, static=static), qos)

@@ -8,7 +8,7 @@ from std_msgs.msg import String
 
 from pose_forecast_node import PoseEncoder
 from pose_forecast_node.outputs.features_cloud import FEATURES, TASKS
-from pose_forecast_node.ros.subscriptions import STATIC_TF as LATCHED
+from pose_forecast_node.ros.subscriptions import LATCHED
 from support import messages as m
 from support.mocap import arm_exercise
 from support.streams import stamp

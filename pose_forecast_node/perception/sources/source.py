@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages.codecs import codec_for
-from pose_forecast_node.messages.common import DecodeContext, Message
+from pose_forecast_node.messages.common import DecodeContext, Message, SideInput
 from pose_forecast_node.observation import NANOSECONDS, Label, Observation, hold_time
 from pose_forecast_node.perception.frames.jumps import JumpDetector
 from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
@@ -32,6 +32,8 @@ class Measurement:
     poses: Floats
     """(P, J, 3) metres in `frame_id`, NaN where unseen."""
     labels: tuple[Label, ...]
+    camera_frame: str
+    """Empty until a message has named it."""
     in_metres: bool
     """False while too little of anyone has been seen to be sure."""
     jump: Floats | None
@@ -54,9 +56,10 @@ class Source:
         self.transforms = TfBuffer()
         self.transformer = FrameTransformer(skeleton, settings.fixed_frame, self.transforms)
         self._anatomy = Anatomy(skeleton)
-        self._clock = StreamClock(settings.latency)
+        self._clock = StreamClock(float(settings.latency))
         self._jumps = JumpDetector()
         self._refusal: _Refusal | None = None
+        self.camera_frame = ""
         self._frame: str | None = None
 
     @cached_property
@@ -68,10 +71,12 @@ class Source:
         codec, context = codec_for(topic, message_type), self._context
         return lambda message: codec.decode(message, context)
 
-    def side_inputs(self, topic: str, message_type: str) -> dict[str, Callable[[Message], None]]:
-        """Other topics of the same type that its codec wants to hear, and who takes each."""
-        wanted = codec_for(topic, message_type).side_inputs(topic)
-        return {name: partial(take, context=self._context) for name, take in wanted.items()}
+    def side_inputs(self, topic: str, message_type: str) -> list[SideInput]:
+        """Other topics that its codec wants to hear."""
+        return [
+            SideInput(name, message_type, partial(take, context=self._context))
+            for name, take in codec_for(topic, message_type).side_inputs(topic).items()
+        ]
 
     def read(self, observation: Observation, received_ns: int) -> Measurement:
         """Raises InputError, with the reason, for a frame that must not be answered."""
@@ -104,15 +109,17 @@ class Source:
                 from_last_frame = self.transforms.lookup(frame, self._frame or "", captured_ns)
             tick = tick._replace(seconds=0.0, after_break=True, lag=None)
             self._frame, self._jumps = frame, JumpDetector()
+        self.camera_frame = observation.camera_frame or observation.frame_id or self.camera_frame
         self._clock.accept(tick, observation.stamp_ns)
         if tick.lag is None:
             jump = self._jumps.update(tick.uptime, self.transformer.camera_pose, poses)
         return Measurement(
             tick,
-            tick.stamp_ns + round((settings.latency + settings.input_timeout) * NANOSECONDS),
+            tick.stamp_ns + round((float(settings.latency) + settings.input_timeout) * NANOSECONDS),
             frame,
             self._anatomy.without_impossible(poses),
             observation.labels or (None,) * len(poses),
+            self.camera_frame,
             self.transformer.units.unit is not None,
             jump,
             from_last_frame,

@@ -82,7 +82,8 @@ class People:
                 "image, CameraInfo and TF, and the min_confidence parameter."
             )
         when = tick.stamp_ns, measurement.stale_ns, measurement.frame_id
-        return Scene(*when, self._segment, tick.seconds, tracks, lost, rotation, unlocalized)
+        who = tracks, lost, rotation, unlocalized
+        return Scene(*when, self._segment, tick.seconds, *who, (measurement.camera_frame,))
 
     def forget_lost(self) -> int:
         """Returns how many there were."""

@@ -24,6 +24,8 @@ class Scene:
     """(3, 3): `points @ gravity_rotation` has z up. None if the frame is level already."""
     unlocalized: int
     """People who count as present, but whom the tracker has given no usable place."""
+    cameras: tuple[str, ...]
+    """The frames in which the live sources report. One may be a fixed frame, or empty."""
 
     def to_gravity_frame(self, points: Floats) -> Floats:
         return points if self.gravity_rotation is None else points @ self.gravity_rotation

@@ -1,7 +1,7 @@
 """ROS 1 and ROS 2 bags as a stream of observations."""
 
 import logging
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache, partial
@@ -18,7 +18,7 @@ from pose_forecast_node.messages.codecs import (
     refuse_oversize,
     size_limit,
 )
-from pose_forecast_node.messages.common import Message
+from pose_forecast_node.messages.common import Message, SideInput
 from pose_forecast_node.messages.images import Role, rgbd_topics
 from pose_forecast_node.messages.tf import TF_MESSAGE
 from pose_forecast_node.messages.wire import Reader, reader_from
@@ -136,33 +136,41 @@ def _input_of(
 
 
 def _side_inputs(
-    bag: IntactBag | SalvagedBag, topic: str, source: Source
-) -> dict[str, Callable[[Message], None]]:
-    kind = bag.topics[topic]
-    wanted = source.side_inputs(topic, kind) if kind in CODECS else {}
-    return {name: take for name, take in wanted.items() if bag.topics.get(name) == kind} | {
-        name: partial(source.transforms.add_message, static=name.endswith("tf_static"))
-        for name, other in bag.topics.items()
-        if other in (TF_MESSAGE, "tf/msg/tfMessage")
-    }
+    topics: dict[str, str], wanted: Iterable[SideInput], source: Source
+) -> dict[str, list[Callable[[Message], None]]]:
+    takers: dict[str, list[Callable[[Message], None]]] = {}
+    for name, kind in topics.items():
+        if kind in (TF_MESSAGE, "tf/msg/tfMessage"):
+            static = name.endswith("tf_static")
+            takers[name] = [partial(source.transforms.add_message, static=static)]
+    for side in wanted:
+        for name, kind in topics.items():
+            # A relative name is found in any namespace, since we do not know the node's.
+            named = name == side.topic or f"/{name}".endswith(f"/{side.topic}")
+            if named and kind == side.message_type:
+                takers.setdefault(name, []).append(side.take)
+    return takers
 
 
 def read_bag(
-    path: Path, source: Source, advance: Callable[[int], None]
+    path: Path, source: Source, advance: Callable[[int], None], wanted: Sequence[SideInput]
 ) -> Iterator[ReceivedMessage]:
     """Also gives the source the bag's TF. `advance` is told each message's time beforehand."""
     with ExitStack() as stack:
         bag = _open(path, stack)
         topics, decode = _input_of(bag, source, path)
         origin = f"{topics[0]} ({bag.topics[topics[0]]})"
-        side = _side_inputs(bag, topics[0], source)
+        if (kind := bag.topics[topics[0]]) in CODECS:
+            wanted = [*wanted, *source.side_inputs(topics[0], kind)]
+        side = _side_inputs(bag.topics, wanted, source)
         reader_for = cache(bag.reader)
         for topic, received_ns, data in bag.messages({*topics, *side}):
             advance(received_ns)
             try:
                 message = _parse(reader_for, topic, bag.topics[topic], data)
                 if topic in side:
-                    side[topic](message)
+                    for take in side[topic]:
+                        take(message)
                 elif (observation := decode(topic, message)) is not None:
                     yield ReceivedMessage(received_ns, observation, origin)
             except InputError as error:

@@ -21,7 +21,7 @@ from pose_forecast_node.ros.camera.image_topics import ImageTopics
 from pose_forecast_node.ros.camera.overlay import Overlay
 from pose_forecast_node.ros.environment import ROS_FACTORY, message_class
 from pose_forecast_node.ros.parameters import declare_settings, settings_of
-from pose_forecast_node.ros.subscriptions import STATIC_TF
+from pose_forecast_node.ros.subscriptions import LATCHED
 from pose_forecast_node.ros.tools.audience import Audience
 from pose_forecast_node.ros.transport import NodeTransport
 
@@ -52,7 +52,7 @@ class CameraNode(Node):
             self._source = RealSense(settings)
             with suppress(InputError):  # only the PyPI wheels of ROS lack tf2_msgs
                 self._static_tf = self.create_publisher(
-                    message_class(tf.TF_MESSAGE), "/tf_static", STATIC_TF
+                    message_class(tf.TF_MESSAGE), "/tf_static", LATCHED
                 )
             self._publish_tf()
         self._detector = load_detector(settings.pose_model, settings.backend)
