@@ -17,9 +17,7 @@ from pose_forecast_node.skeleton.geometry import norm
 rate = int(sys.argv[3]) if sys.argv[3:] else RATE
 pipeline, ground_truth, stream = Pipeline(), GroundTruthBuffer(), visitors(sys.argv[1], rate=rate)
 rng, stamp = np.random.default_rng(1), 10**18
-print(
-    "hour  peak MB  step p50 ms  p99  error at 1 s, mm  within radius  refused  ids  longest held, s"
-)
+print("hour  peak MB  step p50 ms  p99  error at 1 s, mm  within radius  refused  ids  held, s")
 for hour in range(int(sys.argv[2]) if sys.argv[2:] else 24):
     costs, totals, refused = np.full(3600 * rate, np.nan), np.zeros(3), 0
     ids, held = set(), 0

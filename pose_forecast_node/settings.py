@@ -39,7 +39,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     ] = 0.2
     latency: Annotated[
         float | str,
-        about("Seconds from capture to the stamp, if the tracker stamps late. One, or one a topic."),
+        about("Seconds from capture to the stamp, for a tracker that stamps late."),
     ] = 0.0
     fixed_frame: Annotated[
         str,
@@ -61,8 +61,7 @@ class Settings(Struct, frozen=True, kw_only=True):
         about("Seconds for which someone lost away from the robot is remembered.", ge=0, le=3600),
     ] = 10.0
     model: Annotated[str, about("Model file. Empty: the shipped model.")] = ""
-    backend: _PER_SOURCE = ("input_topic", "latency", "layout")
-BackendName = "auto"
+    backend: BackendName = "auto"
     coverage: Annotated[
         float, about("Share of joints that must end up within their radius.", ge=0.5, le=0.999)
     ] = 0.99
