@@ -1,8 +1,8 @@
 """What all codecs share. Messages are rclpy's or rosbags': their attributes have the same names."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,8 @@ class DecodeContext:
     layout: Layout
     min_confidence: float
     transforms: "TfBuffer"
+    head_counts: dict[str, dict[int, int]] = field(default_factory=dict)
+    """For a tracker with several topics: the people in its last messages, by kind and stamp."""
 
     def unseen(self, people: int) -> Floats:
         return np.full((people, len(self.skeleton), 3), np.nan)
@@ -48,6 +50,14 @@ class MessageFactory:
 
     def point(self, x: float, y: float, z: float) -> Message:
         return self.type_of("geometry_msgs/msg/Point")(x=x, y=y, z=z)
+
+
+class SideInput(NamedTuple):
+    """A topic other than the skeletons', and who takes its messages."""
+
+    topic: str
+    message_type: str
+    take: Callable[[Message], None]
 
 
 def stamp_of(header: Message) -> int:
