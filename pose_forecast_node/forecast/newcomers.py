@@ -5,6 +5,7 @@ import numpy as np
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.forecast.model_info import FPS
 
+ROUNDING = 1e-6  # seconds
 SETTLING = 0.04  # seconds; a velocity measured over less is mostly jitter, and is toned down
 
 
@@ -17,3 +18,15 @@ def extend_back(window: Floats, ages: Floats) -> Floats:
     velocity = (window[-1] - window[0]).mean(-2) / np.maximum(ages, SETTLING)[:, None]
     extended: Floats = window - (before[..., None] * velocity)[:, :, None]
     return extended
+
+
+def network_input(
+    window: Floats, unseen: Floats, ages: Floats, *, gaps: bool
+) -> tuple[Floats, Floats | None]:
+    """A model with `gaps` is told who has only just come. Any other is shown them gliding in."""
+    if (ages >= (len(window) - 1) / FPS - ROUNDING).all():
+        return window, unseen if gaps else None
+    if not gaps:
+        return extend_back(window, ages), None
+    before = np.arange(len(window))[::-1, None] / FPS > ages + ROUNDING
+    return window, np.maximum(unseen, before[..., None])

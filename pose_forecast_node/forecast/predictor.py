@@ -9,7 +9,7 @@ from pose_forecast_node._util.arrays import Floats, Mask
 from pose_forecast_node.errors import InputError, ModelError
 from pose_forecast_node.forecast.forecaster import Forecast, Forecaster
 from pose_forecast_node.forecast.model_info import FPS
-from pose_forecast_node.forecast.newcomers import extend_back
+from pose_forecast_node.forecast.newcomers import ROUNDING, network_input
 from pose_forecast_node.forecast.result import Result
 from pose_forecast_node.perception.tracking.scene import Scene
 from pose_forecast_node.skeleton.geometry import interpolation_weights
@@ -19,7 +19,7 @@ Refiner = Callable[[Scene, Forecast, Mask], tuple[Floats, Floats]]
 
 
 class Predictor:
-    """Runs the network on a scene, and widens its radii for what the tracker has guessed."""
+    """Runs the network on a scene, and widens its radii for guesses that it was not told of."""
 
     def __init__(self, forecaster: Forecaster, refine: Refiner) -> None:
         if not forecaster.info.fixed_frame:
@@ -29,18 +29,22 @@ class Predictor:
             )
         self._forecaster, self._refine = forecaster, refine
         self._newcomer = np.array(forecaster.info.calibration.newcomer)
-        self._settled_age = (forecaster.info.history - 1) / FPS - 1e-6
+        self._settled_age = (forecaster.info.history - 1) / FPS - ROUNDING
 
     def predict(self, scene: Scene, base: Forecast | InputError | None = None) -> Result:
         """`base` is the scene's share of `run_together`, if that has been done."""
         if isinstance(base, InputError):
             raise base
-        base = base or self._forecaster.predict(self._window(scene))
+        base = base or self._forecaster.predict(*self._input(scene))
         tracks = scene.tracks
         settled = tracks.ages >= self._settled_age
         positions, radii = self._refine(scene, base, settled)
-        radii = radii + tracks.uncertainty
-        if not settled.all():
+        gaps = self._forecaster.info.gaps
+        if not gaps:
+            radii = radii + tracks.uncertainty
+        elif tracks.uncertainty.any():  # as after a long wait for a frame
+            radii = radii + tracks.uncertainty * ~tracks.unseen.any(0)
+        if not (gaps or settled.all()):
             frames = np.arange(len(tracks.window), dtype=float)
             seen = interpolation_weights(tracks.ages * FPS, frames)
             radii += (seen @ self._newcomer).T[..., None]
@@ -51,7 +55,8 @@ class Predictor:
     def run_together(self, scenes: Sequence[Scene]) -> list[Forecast | InputError]:
         """The network's part for scenes with equally many people, which is cheaper in one go."""
         try:
-            batch = self._forecaster.predict([self._window(scene) for scene in scenes])
+            windows, unseen = zip(*map(self._input, scenes), strict=True)
+            batch = self._forecaster.predict(windows, None if unseen[0] is None else unseen)
         except InputError as error:
             if len(scenes) == 1:
                 return [error]
@@ -59,6 +64,7 @@ class Predictor:
         parts = batch.positions, batch.radii, batch.context, batch.heading
         return [Forecast(*one) for one in zip(*parts, strict=True)]
 
-    def _window(self, scene: Scene) -> Floats:
-        window, ages = scene.to_gravity_frame(scene.tracks.window), scene.tracks.ages
-        return window if (ages >= self._settled_age).all() else extend_back(window, ages)
+    def _input(self, scene: Scene) -> tuple[Floats, Floats | None]:
+        tracks = scene.tracks
+        window = scene.to_gravity_frame(tracks.window)
+        return network_input(window, tracks.unseen, tracks.ages, gaps=self._forecaster.info.gaps)

@@ -1,4 +1,4 @@
-"""Notices when the site's usual motion turns up in other places, as it does if a camera is moved."""
+"""Notices when the site's usual motion turns up in other places, as when a camera is moved."""
 
 import numpy as np
 

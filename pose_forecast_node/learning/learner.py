@@ -7,7 +7,7 @@ import numpy as np
 from pose_forecast_node._util.arrays import Floats, Ints, Mask
 from pose_forecast_node.forecast.forecaster import Forecast, Forecaster
 from pose_forecast_node.forecast.model_info import STEP_TIMES
-from pose_forecast_node.forecast.newcomers import extend_back
+from pose_forecast_node.forecast.newcomers import network_input
 from pose_forecast_node.learning.camera_watch import CameraWatch
 from pose_forecast_node.learning.correction import StreamingKernel
 from pose_forecast_node.learning.inherited import InheritedCorrection
@@ -164,11 +164,9 @@ class SiteLearner:
             windows = some["window"] + some["origin"][:, None, :, None]
             window, unseen = (np.concatenate(list(x), 1) for x in (windows, some["unseen"]))
             people = Motion(window, unseen, some["ages"].ravel())
-            if self._forecaster.info.gaps:
-                made = self._forecaster.predict(windows, some["unseen"])
-            else:
-                glided = np.split(extend_back(window, people.ages), len(some), 1)
-                made = self._forecaster.predict(glided)
+            given = network_input(*people, gaps=self._forecaster.info.gaps)
+            poses, guessed = (x if x is None else np.split(x, len(some), 1) for x in given)
+            made = self._forecaster.predict(np.array(poses), guessed)
             positions, radii = (np.concatenate(list(x), 1) for x in (made.positions, made.radii))
             base = Forecast(positions, radii, *map(np.concatenate, (made.context, made.heading)))
             alone = (some["origin"][:, 0] == some["origin"][:, 1]).all(1).repeat(2)

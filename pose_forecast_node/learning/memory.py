@@ -10,7 +10,7 @@ CAPACITY = 3000  # moments, of 2.6 kB each with 13 joints
 # Distances are squared, between situations.
 FAR = 2.0
 DISTINCT = 0.01  # a moment nearer than this to a kept one is not kept, so idling pushes nothing out
-# Seconds before a moment can make another look familiar. Otherwise a new task would vouch for itself.
+# Seconds before a moment can make another look familiar. Else a new task would vouch for itself.
 PROBATION = 10.0
 
 
@@ -59,7 +59,7 @@ class MotionMemory:
         return np.maximum(distances, 0)
 
     def like_motion(self, situations: Floats) -> tuple[Floats, Floats]:
-        """Finds the most like motion anywhere. Both (P,): how unlike it is, and how far its place."""
+        """Of the most like motion anywhere: how unlike it is (P,), and how far its place (P,)."""
         if not (count := len(self.moments)):
             return np.full(len(situations), FAR), np.full(len(situations), FAR)
         halves = self._halves[1, :count] + self._on_probation[:count]

@@ -9,7 +9,7 @@ from torch import Tensor
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.skeleton.body import Skeleton
-from pose_forecast_node.training.draws import LEAD_IN, pick
+from pose_forecast_node.training.draws import LEAD_IN, pick, uniform
 
 PATTERNS = 4096
 NEVER = 1e4  # frames
@@ -63,8 +63,11 @@ class Occluder:
         guess = guess + error * (self._frames - lost) / (back - lost).clamp(min=1)
         filled = torch.where(hidden, guess, motion)
         absent = self._frames < came
-        filled = torch.where(absent, _at(filled, came), filled)
-        unseen = torch.where(absent, 1, unseen.clamp(max=1) * hidden)
+        # A camera's frames fall between ours.
+        early, stretch = uniform(rng, 2, len(motion), 1, 1, 1)
+        first = torch.lerp(_at(filled, came), _at(filled, came - 1), (1.6 * early - 0.6).relu())
+        filled = torch.where(absent, first, filled)
+        unseen = torch.where(absent, 1, (unseen + (stretch - 0.6) / FPS).clamp(max=1) * hidden)
         return torch.cat([filled, unseen], -1)[:, LEAD_IN:]
 
     def _guess(self, motion: Tensor, hidden: Tensor, lost: Tensor, unseen: Tensor) -> Tensor:
