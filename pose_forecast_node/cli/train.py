@@ -24,12 +24,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from pose_forecast_node.training.config import TrainConfig, load_config
     from pose_forecast_node.training.loop import pick_device
-    from pose_forecast_node.training.run import Run, check_folder, continuing
+    from pose_forecast_node.training.run import Run, check_folder
 
     config = load_config(arguments.config, TrainConfig, steps=arguments.steps, seed=arguments.seed)
     check_folder(arguments.out, resume=arguments.resume)
     device = pick_device(arguments.device)
-    config = continuing(config, arguments.out, arguments.start_from)
     training = Run.on_recordings(config, arguments.inputs, settings_from(arguments), device)
     if arguments.start_from:
         training.start_from(arguments.start_from)

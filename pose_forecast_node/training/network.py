@@ -299,3 +299,14 @@ class PairNetwork(nn.Module):
         ratio = length(mix_joints(self.limb_vectors, observed)) / length(limbs)
         scale = torch.maximum(ratio * (1 - LIMB_SLACK), (ratio * (1 + LIMB_SLACK)).clamp(max=1))
         return mix_joints(self.limb_carries, limbs * (scale - 1))
+
+
+def with_gaps(network: PairNetwork) -> dict[str, Tensor]:
+    """A network's weights, for one of the same sizes with `gaps`. What is new starts at zero."""
+    weights, joints = network.state_dict(), len(network.twins)
+    for name, inputs in (("dense_in", network.shape.history * joints), ("spread.0", joints)):
+        weights[f"{name}.weight"] = functional.pad(weights[f"{name}.weight"], (0, inputs))
+    for name in ("plan.weight", "plan.bias"):
+        terms = weights[name].split(3 * joints)
+        weights[name] = torch.cat([*terms[: PLAN_TERMS[True] - 1], 0 * terms[0]])
+    return weights

@@ -47,11 +47,17 @@ class Occluder:
         pattern = motion.new_full((*missing.shape, 3), NEVER)
         if len(chosen):
             pattern[chosen] = pick(self._bank(), len(chosen), rng)
+        pattern[..., 0].masked_fill_(missing, -NEVER)
+        pattern[..., 1].masked_fill_(missing, NEVER)
+        if motion.is_cuda:  # a CUDA graph cannot skip the people who have no gap
+            return self._tracked(motion, pattern, rng)
+        some = (pattern < NEVER).flatten(1).any(1)
+        history = torch.nn.functional.pad(motion[:, LEAD_IN:], (0, 1))
+        history[some] = self._tracked(motion[some], pattern[some], rng)
+        return history
+
+    def _tracked(self, motion: Tensor, pattern: Tensor, rng: torch.Generator) -> Tensor:
         lost, back, newness = pattern[:, None, :, :, None].unbind(3)
-        lost, back = (
-            torch.where(missing[:, None, :, None], limit, frame)
-            for limit, frame in ((-NEVER, lost), (NEVER, back))
-        )
         came = (len(self._frames) - newness).clamp(min=0)
         lost = torch.where(lost < came, -NEVER * (came > 0) + lost, lost)
 

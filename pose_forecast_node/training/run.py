@@ -20,10 +20,11 @@ from pose_forecast_node.runtime.model_file import GAPS_FORMAT, MODEL_FORMAT
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.training.calibrate import calibrate, errors_and_radii
 from pose_forecast_node.training.checkpoint import read_tensors, write_tensors
-from pose_forecast_node.training.config import AS_RECORDED, Mix, PairShape, TrainConfig
+from pose_forecast_node.training.config import AS_RECORDED, Mix, TrainConfig
 from pose_forecast_node.training.draws import CPU
 from pose_forecast_node.training.export import read_network, write_model
 from pose_forecast_node.training.loop import Trainer
+from pose_forecast_node.training.network import with_gaps
 from pose_forecast_node.training.objective import build_network, forecasting
 from pose_forecast_node.training.sampler import Batch, Sampler
 from pose_forecast_node.training.split import split_sets
@@ -47,18 +48,6 @@ def config_of(folder: Path) -> TrainConfig:
     if values["network"]["kind"] == "pair":
         values["network"].setdefault("gaps", False)
     return msgspec.convert(values, TrainConfig)
-
-
-def continuing(config: TrainConfig, folder: Path, model: Path | None) -> TrainConfig:
-    """A run that carries on from earlier weights reads gaps only if those did."""
-    if not isinstance(config.network, PairShape):
-        return config
-    gaps = config.network.gaps
-    if (folder / CHECKPOINT).exists():
-        gaps = config_of(folder).network.gaps
-    elif model:
-        gaps = Forecaster.load(model, backend="cpu").info.gaps
-    return structs.replace(config, network=structs.replace(config.network, gaps=gaps))
 
 
 def check_folder(folder: Path, *, resume: bool) -> None:
@@ -104,7 +93,11 @@ class Run:
     def start_from(self, model: Path) -> None:
         info = Forecaster.load(model, backend="cpu").info
         try:
-            self._network.load_state_dict(read_network(model, info).state_dict())
+            earlier = read_network(model, info)
+            lacks_gaps = self._config.network.gaps and not info.gaps
+            self._network.load_state_dict(
+                with_gaps(earlier) if lacks_gaps else earlier.state_dict()
+            )
         except RuntimeError as error:
             raise InputError(f"{model} has another network than the config asks for.") from error
 
