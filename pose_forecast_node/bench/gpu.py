@@ -22,6 +22,7 @@ HostJob = Callable[[Floats], Floats]
 
 def sample_windows(info: ModelInfo) -> list[Floats]:
     scene = scene_for(info.skeleton, 2, 12).astype(np.float32)
+    scene = np.pad(scene, [(0, 0)] * 3 + [(0, int(info.gaps))])  # every joint is measured
     return [scene[None, i : i + info.history] for i in range(0, len(scene) - info.history, 5)]
 
 

@@ -5,12 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from pose_forecast_node._util.arrays import Floats
+from pose_forecast_node._util.arrays import Floats, Mask
 from pose_forecast_node.forecast.model_info import STEP_TIMES
 from pose_forecast_node.skeleton.geometry import norm, rigid_fit
 
 STEPS = [4, 9, 14, 24]
 HORIZONS = [str(round(1000 * time)) for time in STEP_TIMES[STEPS]]
+# A joint is at an onset if it stayed this near, in metres, and within a second goes this far.
+AT_REST, SETS_OFF = 0.05, 0.2
+
+
+def onsets(window: Floats, truth: Floats) -> Mask:
+    """(..., J): the joints that rest through the window (frames, ..., J, 3), and then set off."""
+    resting = (norm(window - window[-1]) < AT_REST).all(0)
+    starting: Mask = resting & (norm(truth - window[-1]) > SETS_OFF).any(0)
+    return starting
 
 
 def aligned_errors(poses: Floats, truth: Floats) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.evaluation.baselines import BASELINES
-from pose_forecast_node.evaluation.metrics import HORIZONS, STEPS, Errors, Mean
+from pose_forecast_node.evaluation.metrics import HORIZONS, STEPS, Errors, Mean, onsets
 from pose_forecast_node.skeleton.geometry import norm
 
 PEOPLE_AT_ONCE = 512  # people scored at a time
@@ -34,6 +34,7 @@ class Scorecard:
         self._model = Errors()
         self._baselines = {name: Errors() for name in BASELINES}
         self._coverage, self._radius = Mean(), Mean()
+        self._onset_coverage, self._body_coverage = Mean(), Mean()
         self._waiting: list[ForecastBatch] = []
         self._people_waiting = 0
 
@@ -55,7 +56,8 @@ class Scorecard:
 
     def _means(self) -> list[Mean]:
         errors = [self._model, *self._baselines.values()]
-        return [self._coverage, self._radius, *(m for e in errors for m in (e.mpjpe, e.ame))]
+        coverages = self._coverage, self._onset_coverage, self._body_coverage
+        return [*coverages, self._radius, *(m for e in errors for m in (e.mpjpe, e.ame))]
 
     def _score_waiting(self) -> None:
         if self._waiting:
@@ -71,7 +73,10 @@ class Scorecard:
         for name, baseline in BASELINES.items():
             self._baselines[name].add(baseline(scored.window)[STEPS], truth)
         errors = norm(positions - truth)
-        self._coverage.add(np.where(np.isnan(errors), np.nan, errors <= radii))
+        within = np.where(np.isnan(errors), np.nan, errors <= radii)
+        self._coverage.add(within)
+        self._onset_coverage.add(within[:, onsets(scored.window, scored.truth)])
+        self._body_coverage.add(np.fmin.reduce(within, -1))
         self._radius.add(np.where(np.isnan(errors), np.nan, radii))
 
     def summary(self) -> dict[str, Any]:
@@ -80,6 +85,8 @@ class Scorecard:
             "forecasts": self.forecasts,
             **self._model.summary(),
             "coverage": self._coverage.by_horizon(1, 5),
+            "onset_coverage": self._onset_coverage.by_horizon(1, 5),
+            "body_coverage": self._body_coverage.by_horizon(1, 5),
             "radius_mm": self._radius.by_horizon(1000, 1),
             "baselines": {name: errors.summary() for name, errors in self._baselines.items()},
         }
@@ -102,8 +109,11 @@ def format_summary(summary: dict[str, Any]) -> str:
         format_table(title, {name: scores[key] for name, scores in methods.items()})
         for title, key in (("MPJPE, mm", "mpjpe_mm"), ("AME, mm", "ame_mm"))
     ]
-    tables.append(
-        format_table("Within radius", {k: m["coverage"] for k, m in models.items()}, ".1%")
-    )
+    for title, key in (
+        ("Within radius", "coverage"),
+        ("Onsets within radius", "onset_coverage"),
+        ("Whole bodies within", "body_coverage"),
+    ):
+        tables.append(format_table(title, {k: m[key] for k, m in models.items()}, ".1%"))
     tables.append(format_table("Mean radius, mm", {k: m["radius_mm"] for k, m in models.items()}))
     return "\n\n".join([f"{summary['forecasts']} forecasts scored", *tables])

@@ -6,13 +6,13 @@ import numpy as np
 
 from pose_forecast_node._util.arrays import Floats, Ints, Mask
 from pose_forecast_node.forecast.forecaster import Forecast, Forecaster
-from pose_forecast_node.forecast.model_info import STEP_TIMES
+from pose_forecast_node.forecast.model_info import HORIZON, STEP_TIMES
 from pose_forecast_node.forecast.newcomers import network_input
 from pose_forecast_node.learning.camera_watch import CameraWatch
 from pose_forecast_node.learning.correction import StreamingKernel
 from pose_forecast_node.learning.inherited import InheritedCorrection
 from pose_forecast_node.learning.memory import DISTINCT, MotionMemory
-from pose_forecast_node.learning.radii import BETWEEN_KNOTS, KNOTS, RadiusScales
+from pose_forecast_node.learning.radii import BETWEEN_KNOTS, KNOTS, SiteRadii
 from pose_forecast_node.learning.situation import Motion, Situations
 from pose_forecast_node.skeleton.geometry import keep_limbs, norm
 
@@ -28,8 +28,9 @@ MIN_TRAINING_SAMPLES = 100
 MAX_ERROR_RATIO = np.array([0.98, 1.0])
 # Novelty is the logarithm of the distance to the nearest remembered moment. These are how far above
 # the usual smaller radii end and correcting ends, and the fade to each.
-UNUSUAL, UNFAMILIAR, FADE = 1.2, 2.2, 0.7
+UNUSUAL, UNFAMILIAR, FADE = 1.6, 2.4, 0.7
 MAX_USUAL_NOVELTY = np.log(0.1)
+NEW_TASK_SPAN = 50  # samples
 REFIT_AT_ONCE = 64
 
 
@@ -41,14 +42,12 @@ class PendingSample:
     base: Forecast
     partners: Ints
     situations: Floats
-    distances: Floats
+    novelty: Floats
     corrected: Floats
     published: Floats
     radii: Floats
     measured: Mask
     """(P, J): False for a guess."""
-    sure: Floats
-    """(P, J) from 0 for the model's own radius, or more, to 1 for the site's."""
     trusted: Mask
 
 
@@ -61,12 +60,15 @@ class SiteLearner:
         self._situations = Situations(self._skeleton)
         self.memory = MotionMemory(forecaster.info.history, joints, self._situations.size)
         self.kernel = StreamingKernel(self._situations.size, CURVES.shape[1] * joints * 3)
-        self.scales = RadiusScales(joints, forecaster.coverage)
+        self.radii = SiteRadii(joints, forecaster.coverage)
+        self.radius_scale = np.ones(HORIZON)
+        """The mean multiple of the model's radii that was published lately."""
         self.camera = CameraWatch()
         self.inherited: InheritedCorrection | None = None
         self.recent_errors = np.zeros((len(ERROR_SPANS), 2))
         """Mean error in metres without and with the correction, each scored before it learned."""
         self.usual_novelty = 0.0
+        self._unusual_lately = 0.0
         self.samples = 0
         self.scored = 0
         """The samples among them that were scored with this model."""
@@ -74,14 +76,8 @@ class SiteLearner:
     @property
     def correcting(self) -> bool:
         base, corrected = self.recent_errors.T
-        ready = self.scored >= MIN_TRAINING_SAMPLES and not self.camera.moved
+        ready = self.scored >= MIN_TRAINING_SAMPLES
         return ready and bool((corrected < MAX_ERROR_RATIO * base).all())
-
-    @property
-    def radius_scale(self) -> Floats:
-        """(HORIZON,): the mean factor on the radii of familiar motion."""
-        scale: Floats = np.exp(BETWEEN_KNOTS @ self.scales.logs[int(self.correcting), 1]).mean(1)
-        return scale
 
     def pass_time(self, seconds: float) -> None:
         self.memory.pass_time(seconds)
@@ -95,15 +91,16 @@ class SiteLearner:
         situations = self._situations.of(people, partners, base)
         distances = self.memory.distance(situations)
         # What was learned on the site's usual work says nothing about someone doing anything else.
-        novelty = np.log(distances + DISTINCT) - min(self.usual_novelty, MAX_USUAL_NOVELTY)
+        novelty = np.log(distances + DISTINCT)
+        excess = novelty - min(self.usual_novelty, MAX_USUAL_NOVELTY)
         measured = uncertainty < MAX_UNCERTAINTY
-        sure = (_faded(UNUSUAL - novelty) * (trusted & (not self.camera.moved)))[:, None] * measured
+        sure = (_faded(UNUSUAL - excess) * (trusted & (not self.camera.moved)))[:, None] * measured
 
         correcting, corrected = self.correcting, base.positions
         if correcting or to_learn:
             present = people.window[-1]
             amounts = self.kernel.features(situations) @ self.kernel.weights
-            amounts *= _faded(UNFAMILIAR - novelty)[:, None]
+            amounts *= _faded(UNFAMILIAR - excess)[:, None]
             if self.inherited:
                 amounts += self.inherited.amounts(base.context)
             moving = np.tanh(norm(base.positions[-1] - present).max(1) / MIN_TRAVEL) ** 2
@@ -111,14 +108,14 @@ class SiteLearner:
             change = _as_travel(amounts, base.heading, CURVES)
             corrected = keep_limbs(self._skeleton, base.positions + change, present)
 
-        logs = self.scales.at_knots(correcting, sure)
-        scale = np.exp(BETWEEN_KNOTS @ logs.reshape(len(KNOTS), -1))
+        factors = self.radii.factors(correcting, base.radii[KNOTS], novelty, sure)
+        scale = np.exp(BETWEEN_KNOTS @ factors.reshape(len(KNOTS), -1))
         radii = base.radii * scale.reshape(base.radii.shape)
         if correcting:  # on unfamiliar motion, a sphere holds the model's own
             radii += (1 - sure) * norm(corrected - base.positions)
         published = corrected if correcting else base.positions
-        made = partners, situations, distances, corrected, published, radii
-        return PendingSample(people, base, *made, measured, sure, trusted)
+        made = partners, situations, novelty, corrected, published, radii
+        return PendingSample(people, base, *made, measured, trusted)
 
     def learn(self, sample: PendingSample, truth: Floats, unbroken: Mask) -> None:
         """`truth` is (HORIZON, P, J, 3), NaN where unseen."""
@@ -133,17 +130,19 @@ class SiteLearner:
             return
         known &= usable[:, None]
 
-        for variant, widening in enumerate((0, (1 - sample.sure) * norm(corrected - plain))):
-            scale = np.exp(self.scales.at_knots(bool(variant), sample.sure))
-            missed = errors[variant] > base.radii[KNOTS] * scale + widening
-            self.scales.update(bool(variant), missed, known, sample.sure, self.scored)
+        self.radii.update(errors, known, base.radii[KNOTS], sample.novelty)
+        self.radius_scale += ((sample.radii / base.radii).mean((1, 2)) - self.radius_scale) / 30
 
         means = np.where(known, errors, 0).sum((1, 3))[:, usable] / known.sum((0, 2))[usable]
-        novelties = np.log(sample.distances[usable] + DISTINCT).tolist()
+        novelties = sample.novelty[usable].tolist()
         for pair, novelty in zip(means.T, novelties, strict=True):
             self.samples, self.scored = self.samples + 1, self.scored + 1
             spans = np.minimum(self.scored, ERROR_SPANS)
             self.recent_errors += (pair - self.recent_errors) / spans
+            unusual = novelty - min(self.usual_novelty, MAX_USUAL_NOVELTY) > UNUSUAL - FADE / 2
+            self._unusual_lately += (unusual - self._unusual_lately) / NEW_TASK_SPAN
+            if self._unusual_lately > 0.5:  # a new task, of which the old errors say little
+                self.radii.forget(1 / NEW_TASK_SPAN)
             self.usual_novelty += (novelty - self.usual_novelty) / spans[0, 0]
 
         situations = sample.situations[usable]
@@ -152,7 +151,7 @@ class SiteLearner:
         self._fit(
             situations, (truth - plain)[:, usable], base.heading[usable], base.context[usable]
         )
-        for person in np.flatnonzero(usable & (sample.distances > DISTINCT)).tolist():
+        for person in np.flatnonzero(usable & (sample.novelty > np.log(2 * DISTINCT))).tolist():
             pair = [person, sample.partners[person]]
             moment = self.memory.packed(sample.people, pair, truth[:, person])
             self.memory.add(moment, sample.situations[person])

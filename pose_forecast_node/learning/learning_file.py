@@ -66,8 +66,8 @@ def load_learning(path: Path, forecaster: Forecaster) -> SiteLearner:
             learner.recent_errors[:] = np.asarray_chkfinite(saved["recent_errors"])
             learner.samples = learner.scored = int(saved["samples"])
             if saved["coverage"] == forecaster.coverage:
-                scale = np.maximum(np.asarray_chkfinite(saved["radius_scale"])[KNOTS, None], 1)
-                learner.scales.logs[:] = np.log(scale)
+                scale = np.maximum(np.asarray_chkfinite(saved["radius_scale"])[KNOTS], 1)
+                learner.radii.widening[:] = np.log(scale)[:, None, None]
         else:
             raise InputError(
                 f"{path} has format 1, and was learned with another model. "
@@ -102,7 +102,8 @@ def _arrays(learner: SiteLearner) -> dict[str, Any]:
         "covariance": learner.kernel.covariance,
         "recent_errors": learner.recent_errors,
         "agreement": learner.camera.agreement,
-        "radius_logs": learner.scales.logs,
+        "error_counts": learner.radii.counts,
+        "widening": learner.radii.widening,
     }
 
 
@@ -124,8 +125,9 @@ def _restore(
     learner.scored, learner.camera.samples = scored, watched
     learner.usual_novelty = float(np.asarray_chkfinite(saved["usual_novelty"]))
     for name, array in _arrays(learner).items():
-        if name != "radius_logs" or saved["coverage"] == forecaster.coverage:
+        if name != "widening" or saved["coverage"] == forecaster.coverage:
             array[:] = np.asarray_chkfinite(saved[name])
+    learner.radii.refresh()
     np.linalg.cholesky(learner.kernel.covariance)  # else learning would fail, while running
     for moment, situation in zip(motion, np.asarray_chkfinite(saved["situations"]), strict=True):
         memory.add(moment.tobytes(), situation, proven=True)

@@ -1,4 +1,4 @@
-"""Scales each joint's radius until it is missed, on this site, as often as was asked for."""
+"""Sizes each joint's radius so that it is missed, on this site, as often as was asked for."""
 
 import numpy as np
 
@@ -8,37 +8,73 @@ from pose_forecast_node.skeleton.geometry import interpolation_weights
 
 KNOTS = [0, 4, 9, 14, 19, 24]  # the steps at which a forecast is checked
 BETWEEN_KNOTS = interpolation_weights(np.arange(HORIZON, dtype=float), np.array(KNOTS, float))
-LIMITS = np.log([0.4, 3.0])
-# Change in log radius for a miss. It starts larger, and halves its excess in SETTLING samples.
-FIRST_RATE, RATE, SETTLING = 0.12, 0.02, 500
-SHARED = 0.5  # how much of a joint's miss is put down to the whole body
-CAUTION = 0.85  # misses come in bursts, so it aims at this share of those allowed
+LEAST, MOST = np.log([0.35, 3.0])  # times the model's radius
+# A site's errors go about as these powers of the model's radius, and of a moment's novelty.
+RADIUS_POWER, NOVELTY_POWER = 0.6, 0.15
+LOWEST, BIN, BINS = -4.0, 0.06, 110  # of the logarithm of an error, divided by those
+MEMORY = 3000  # samples after which an old one counts 1/e; more for a coverage above 0.99
+ENOUGH_MISSES = 4  # that the samples must be expected to hold, before their quantile is believed
+WIDENING_RATE = 0.02  # change in the logarithm of the wide radius, for a miss
+SHARED = 0.5  # how much of such a burst in one joint is put down to the whole body
+ALARM_RATE, ALARM_SPAN = 0.3, 150  # likewise for a burst of misses, which fades over these samples
 
 
-class RadiusScales:
-    """Tracks a quantile of the errors, apart for familiar and unfamiliar motion."""
+class SiteRadii:
+    """A quantile of the site's errors for familiar motion, and the model's radius for the rest.
+
+    Arrays are (KNOTS, P, J). A factor is the logarithm of a multiple of the model's radius.
+    """
 
     def __init__(self, joints: int, coverage: float) -> None:
-        self._allowed = CAUTION * (1 - coverage)
-        self.logs = np.zeros((2, 2, len(KNOTS), joints))
-        """Without and with the correction; for unfamiliar and familiar motion."""
+        self._allowed = 1 - coverage
+        # The first axis is without and with the correction.
+        self.counts = np.zeros((2, len(KNOTS), joints, BINS), np.float32)
+        self.alarm = np.zeros((2, len(KNOTS), 1, joints))
+        self.widening = np.zeros((len(KNOTS), 1, joints))
+        """The factor that the model's own radii need here, and never below 0."""
+        self.refresh()
 
-    def at_knots(self, corrected: bool, sure: Floats) -> Floats:
-        """(KNOTS, P, J) logarithms. `sure` (P, J) runs from 0 for unfamiliar to 1 for familiar."""
-        unfamiliar, familiar = self.logs[int(corrected), :, :, None]
-        # Unfamiliar motion never gets less than the model's own radius, nor than the familiar.
-        wide = np.maximum(unfamiliar, familiar)
-        logs: Floats = wide + (familiar - wide) * sure
-        return logs
+    def refresh(self) -> None:
+        below = self.counts.cumsum(-1)
+        total = below[..., -1:]
+        bins = (below < (1 - self._allowed) * total).sum(-1)
+        self._quantiles = (LOWEST + BIN * (bins + 1))[:, :, None] + self.alarm
+        evidence = total[..., 0] * self._allowed / ENOUGH_MISSES
+        self._believed = np.clip(evidence - 0.25, 0, 1)[:, :, None]
 
-    def update(
-        self, corrected: bool, missed: Mask, known: Mask, sure: Floats, samples: int
-    ) -> None:
-        """`missed` and `known` are (KNOTS, P, J)."""
-        excess = (missed - self._allowed) * known
-        body = excess.sum(2, keepdims=True) / np.maximum(known.sum(2, keepdims=True), 1)
-        excess += SHARED * (body * known - excess)
-        rate = RATE + (FIRST_RATE - RATE) / (1 + samples / SETTLING)
-        logs, familiar = self.logs[int(corrected)], (excess * sure).sum(1)
-        logs[0] = np.clip(logs[0] + rate * (excess.sum(1) - familiar), 0, LIMITS[1])
-        logs[1] = np.clip(logs[1] + rate * familiar, *LIMITS)
+    def factors(self, corrected: bool, radii: Floats, novelty: Floats, sure: Floats) -> Floats:
+        """`novelty` is (P,). `sure` (P, J) runs from 0 for unfamiliar motion to 1 for familiar."""
+        site = (RADIUS_POWER - 1) * np.log(radii) + self._quantiles[int(corrected)]
+        site = np.minimum(np.maximum(site + NOVELTY_POWER * novelty[:, None], LEAST), MOST)
+        change = (site - self.widening) * self._believed[int(corrected)]
+        factors: Floats = self.widening + np.maximum(change, change * sure)
+        return factors
+
+    def forget(self, share: float) -> None:
+        self.counts *= np.float32(1 - share)
+
+    def update(self, errors: Floats, known: Mask, radii: Floats, novelty: Floats) -> None:
+        """`errors` are (2, KNOTS, P, J): without and with the correction.
+
+        Unfamiliar motion counts too, so that the quantiles are ready for it once it is familiar.
+        """
+        ratios = np.log(np.where(known, errors, 0) / radii + 1e-6)
+        excess = ((ratios[0] > self.widening) - self._allowed) * known
+        self.widening += WIDENING_RATE * excess.sum(1, keepdims=True)
+        np.clip(self.widening, 0, MOST, out=self.widening)
+
+        values = ratios + (1 - RADIUS_POWER) * np.log(radii) - NOVELTY_POWER * novelty[:, None]
+        people = known.any((0, 2)).sum()
+        missed = (values > self._quantiles) * self._believed - 2 * self._allowed
+        burst = (missed * known).sum(2, keepdims=True)
+        burst += SHARED * (burst.mean(3, keepdims=True) - burst)
+        self.alarm[:] = np.maximum(
+            self.alarm * np.exp(-people / ALARM_SPAN) + ALARM_RATE * burst, 0
+        )
+
+        cells = np.arange(0, self.counts.size, BINS).reshape(2, len(KNOTS), 1, -1)
+        slots = cells + np.clip((values - LOWEST) / BIN, 0, BINS - 1).astype(int)
+        added = np.bincount(slots.ravel(), np.tile(known.ravel(), 2), self.counts.size)
+        self.counts *= np.float32(np.exp(-people / MEMORY * min(100 * self._allowed, 1)))
+        self.counts += added.reshape(self.counts.shape)
+        self.refresh()

@@ -1,9 +1,11 @@
 """Keeps what the node has learned in its learning_file, and offers to save and reset it."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
+
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
-from pose_forecast_node.learning.learning_file import save_learning
+from pose_forecast_node.learning.learning_file import snapshot
 from pose_forecast_node.pipeline import Pipeline
 from pose_forecast_node.ros.environment import wall_timer
 
@@ -21,6 +23,7 @@ class LearningServices:
                 f"Restored {pipeline.learning.learner.samples} samples from {self._path}."
             )
         self._saved_samples = pipeline.learning.learner.samples
+        self._writer = ThreadPoolExecutor(1)  # in order, and without holding up a forecast
         self._services = [
             node.create_service(Trigger, "~/save_learning", self._on_save),
             node.create_service(Trigger, "~/reset_learning", self._on_reset),
@@ -29,38 +32,40 @@ class LearningServices:
 
     def close(self) -> None:
         self._save_if_new()
+        self._writer.shutdown()
         self._node.destroy_timer(self._timer)
         for service in self._services:
             self._node.destroy_service(service)
 
     def _save_if_new(self) -> None:
-        if (
-            self._path is not None
-            and self._pipeline.learning.learner.samples != self._saved_samples
-        ):
-            saved, message = self._save()
-            if not saved:
-                self._node.get_logger().error(message)
+        if self._path and self._pipeline.learning.learner.samples != self._saved_samples:
+            self._save()
 
-    def _save(self) -> tuple[bool, str]:
-        if self._path is None:
-            return False, "There is nowhere to save to. Set learning_file, and leave learn on."
-        try:
-            save_learning(self._path, self._pipeline.learning.learner, self._pipeline.forecaster)
-        except OSError as error:
-            return (
-                False,
-                f"Cannot save to {self._path}: {error.strerror}. Any earlier file is intact.",
-            )
-        self._saved_samples = self._pipeline.learning.learner.samples
-        return True, f"Saved {self._saved_samples} samples to {self._path}."
+    def _save(self) -> Future[tuple[bool, str]]:
+        learner, path = self._pipeline.learning.learner, self._path
+        samples, write = learner.samples, snapshot(learner, self._pipeline.forecaster)
+
+        def finish() -> tuple[bool, str]:
+            if path is None:
+                return False, "There is nowhere to save to. Set learning_file, and leave learn on."
+            try:
+                write(path)
+            except OSError as error:
+                message = f"Cannot save to {path}: {error.strerror}. Any earlier file is intact."
+                self._saved_samples = -1
+                self._node.get_logger().error(message)
+                return False, message
+            return True, f"Saved {samples} samples to {path}."
+
+        self._saved_samples = samples
+        return self._writer.submit(finish)
 
     def _on_save(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        response.success, response.message = self._save()
+        response.success, response.message = self._save().result()
         return response
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._pipeline.learning.reset()
-        self._save_if_new()
+        self._save().result()
         response.success, response.message = True, "Forgot what was learned."
         return response
