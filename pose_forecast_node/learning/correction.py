@@ -12,6 +12,11 @@ NOISE = 0.15  # of a sample, as a share of the variance that can be learned
 FORGETTING = 2e-5  # how far each sample takes what is known back toward knowing nothing
 
 
+def by_rows(rows: Floats, matrix: Floats) -> Floats:
+    """`rows @ matrix`. For a few rows, BLAS spends longer repacking the matrix than on that."""
+    return (rows[:, None] @ matrix)[:, 0] if len(rows) < 4 else rows @ matrix
+
+
 class StreamingKernel:
     """A Kalman filter over the weights of random Fourier features (Rahimi and Recht, 2007).
 
@@ -37,7 +42,7 @@ class StreamingKernel:
 
     def update(self, features: Floats, surprises: Floats, importance: Floats) -> None:
         """`surprises` (N, outputs) is what the present weights leave unexplained."""
-        spread = features @ self.covariance
+        spread = by_rows(features, self.covariance)
         expected = spread @ features.T + np.diag(NOISE / importance)
         whiten = np.linalg.inv(np.linalg.cholesky(expected)).astype(np.float32)
         gain, lost = whiten @ spread, FORGETTING * len(features)

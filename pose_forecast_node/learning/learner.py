@@ -9,7 +9,7 @@ from pose_forecast_node.forecast.forecaster import Forecast, Forecaster
 from pose_forecast_node.forecast.model_info import HORIZON, STEP_TIMES
 from pose_forecast_node.forecast.newcomers import network_input
 from pose_forecast_node.learning.camera_watch import CameraWatch
-from pose_forecast_node.learning.correction import StreamingKernel
+from pose_forecast_node.learning.correction import StreamingKernel, by_rows
 from pose_forecast_node.learning.inherited import InheritedCorrection
 from pose_forecast_node.learning.memory import DISTINCT, MotionMemory
 from pose_forecast_node.learning.radii import BETWEEN_KNOTS, KNOTS, SiteRadii
@@ -23,14 +23,14 @@ MAX_UNCERTAINTY = 0.05  # metres; joints that were guessed teach nothing, and ke
 MAX_ERROR = 2.5  # metres; beyond it the tracker, not the forecast, is wrong
 SMALL_ERROR = 0.05  # metres; larger errors count for less, as in a fit of the mean distance
 MIN_TRAVEL = 0.002  # metres of forecast travel, below which nothing is corrected
-ERROR_SPANS = np.array([[600], [60]])  # the correction must be ahead over both, in samples
-MIN_TRAINING_SAMPLES = 100
-MAX_ERROR_RATIO = np.array([0.98, 1.0])
+ERROR_SPANS = np.array([[400], [40]])  # the correction must be ahead over both, in samples
+MIN_TRAINING_SAMPLES = 60
+MAX_ERROR_RATIO = 0.98
 # Novelty is the logarithm of the distance to the nearest remembered moment. These are how far above
 # the usual smaller radii end and correcting ends, and the fade to each.
 UNUSUAL, UNFAMILIAR, FADE = 1.6, 2.4, 0.7
 MAX_USUAL_NOVELTY = np.log(0.1)
-NEW_TASK_SPAN = 50  # samples
+NEW_TASK_SPAN = 30  # samples
 REFIT_AT_ONCE = 64
 
 
@@ -75,9 +75,9 @@ class SiteLearner:
 
     @property
     def correcting(self) -> bool:
-        base, corrected = self.recent_errors.T
-        ready = self.scored >= MIN_TRAINING_SAMPLES
-        return ready and bool((corrected < MAX_ERROR_RATIO * base).all())
+        (base, corrected), (base_lately, corrected_lately) = self.recent_errors.tolist()
+        ahead: bool = corrected < MAX_ERROR_RATIO * base and corrected_lately < base_lately
+        return ahead and self.scored >= MIN_TRAINING_SAMPLES
 
     def pass_time(self, seconds: float) -> None:
         self.memory.pass_time(seconds)
@@ -89,9 +89,8 @@ class SiteLearner:
         """Only `trusted` people are corrected. `learn` needs a sample that was made `to_learn`."""
         partners = self._situations.partners(people)
         situations = self._situations.of(people, partners, base)
-        distances = self.memory.distance(situations)
         # What was learned on the site's usual work says nothing about someone doing anything else.
-        novelty = np.log(distances + DISTINCT)
+        novelty = np.log(self.memory.distance(situations) + DISTINCT)
         excess = novelty - min(self.usual_novelty, MAX_USUAL_NOVELTY)
         measured = uncertainty < MAX_UNCERTAINTY
         sure = (_faded(UNUSUAL - excess) * (trusted & (not self.camera.moved)))[:, None] * measured
@@ -99,7 +98,7 @@ class SiteLearner:
         correcting, corrected = self.correcting, base.positions
         if correcting or to_learn:
             present = people.window[-1]
-            amounts = self.kernel.features(situations) @ self.kernel.weights
+            amounts = by_rows(self.kernel.features(situations), self.kernel.weights)
             amounts *= _faded(UNFAMILIAR - excess)[:, None]
             if self.inherited:
                 amounts += self.inherited.amounts(base.context)
@@ -111,7 +110,7 @@ class SiteLearner:
         factors = self.radii.factors(correcting, base.radii[KNOTS], novelty, sure)
         scale = np.exp(BETWEEN_KNOTS @ factors.reshape(len(KNOTS), -1))
         radii = base.radii * scale.reshape(base.radii.shape)
-        if correcting:  # on unfamiliar motion, a sphere holds the model's own
+        if correcting and sure.min() < 1:  # on unfamiliar motion, a sphere holds the model's own
             radii += (1 - sure) * norm(corrected - base.positions)
         published = corrected if correcting else base.positions
         made = partners, situations, novelty, corrected, published, radii
@@ -168,8 +167,7 @@ class SiteLearner:
             made = self._forecaster.predict(np.array(poses), guessed)
             positions, radii = (np.concatenate(list(x), 1) for x in (made.positions, made.radii))
             base = Forecast(positions, radii, *map(np.concatenate, (made.context, made.heading)))
-            alone = (some["origin"][:, 0] == some["origin"][:, 1]).all(1).repeat(2)
-            situations = self._situations.of(people, np.arange(len(alone)) ^ ~alone, base)[::2]
+            situations = self._situations.of(people, np.arange(2 * len(some)) ^ 1, base)[::2]
             truth = (some["truth"] + some["origin"][:, None, :1]).swapaxes(0, 1)
             residuals = truth - positions[KNOTS, ::2]
             self._fit(situations, residuals, base.heading[::2], base.context[::2])
@@ -179,7 +177,7 @@ class SiteLearner:
     def _fit(self, situations: Floats, residuals: Floats, heading: Floats, context: Floats) -> None:
         """`residuals` (KNOTS, P, J, 3) are from the network's forecast to the truth, or NaN."""
         features = self.kernel.features(situations)
-        amounts = features @ self.kernel.weights
+        amounts = by_rows(features, self.kernel.weights)
         if self.inherited:
             amounts += self.inherited.amounts(context)
         left = residuals - _as_travel(amounts, heading, CURVES[KNOTS])

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats, Ints
+from pose_forecast_node.learning.correction import by_rows
 from pose_forecast_node.learning.radii import KNOTS
 from pose_forecast_node.learning.situation import WHERE, Motion
 
@@ -54,7 +55,7 @@ class MotionMemory:
         """(P,) to the nearest moment that has served its probation, and at most FAR."""
         count = len(self.moments)
         halves = self._halves[0, :count] + self._on_probation[:count]
-        nearest = (halves - situations @ self.situations[:, :count]).min(1, initial=np.inf)
+        nearest = (halves - by_rows(situations, self.situations[:, :count])).min(1, initial=np.inf)
         distances: Floats = np.minimum(np.square(situations).sum(1) + 2 * nearest, FAR)
         return np.maximum(distances, 0)
 

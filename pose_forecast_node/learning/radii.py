@@ -12,11 +12,12 @@ LEAST, MOST = np.log([0.35, 3.0])  # times the model's radius
 # A site's errors go about as these powers of the model's radius, and of a moment's novelty.
 RADIUS_POWER, NOVELTY_POWER = 0.6, 0.15
 LOWEST, BIN, BINS = -4.0, 0.06, 110  # of the logarithm of an error, divided by those
-MEMORY = 3000  # samples after which an old one counts 1/e; more for a coverage above 0.99
-ENOUGH_MISSES = 4  # that the samples must be expected to hold, before their quantile is believed
-WIDENING_RATE = 0.02  # change in the logarithm of the wide radius, for a miss
+MEMORY = 2000  # samples after which an old one counts 1/e; more for a coverage above 0.99
+ENOUGH_MISSES = 3  # that the samples must be expected to hold, before their quantile is believed
+WIDENING_RATE = 0.03  # change in the logarithm of the wide radius, for a miss
 SHARED = 0.5  # how much of such a burst in one joint is put down to the whole body
-ALARM_RATE, ALARM_SPAN = 0.3, 150  # likewise for a burst of misses, which fades over these samples
+REFRESH_EVERY = 5  # updates; quantiles move slowly, and the alarm covers for them
+ALARM_RATE, ALARM_SPAN = 0.4, 100  # likewise for a burst of misses, which fades over these samples
 
 
 class SiteRadii:
@@ -32,19 +33,21 @@ class SiteRadii:
         self.alarm = np.zeros((2, len(KNOTS), 1, joints))
         self.widening = np.zeros((len(KNOTS), 1, joints))
         """The factor that the model's own radii need here, and never below 0."""
+        self._updates = 0
         self.refresh()
 
     def refresh(self) -> None:
         below = self.counts.cumsum(-1)
         total = below[..., -1:]
         bins = (below < (1 - self._allowed) * total).sum(-1)
-        self._quantiles = (LOWEST + BIN * (bins + 1))[:, :, None] + self.alarm
+        self._quantiles = (LOWEST + BIN * (bins + 1))[:, :, None]
         evidence = total[..., 0] * self._allowed / ENOUGH_MISSES
         self._believed = np.clip(evidence - 0.25, 0, 1)[:, :, None]
+        self._limits = self._quantiles + self.alarm
 
     def factors(self, corrected: bool, radii: Floats, novelty: Floats, sure: Floats) -> Floats:
         """`novelty` is (P,). `sure` (P, J) runs from 0 for unfamiliar motion to 1 for familiar."""
-        site = (RADIUS_POWER - 1) * np.log(radii) + self._quantiles[int(corrected)]
+        site = (RADIUS_POWER - 1) * np.log(radii) + self._limits[int(corrected)]
         site = np.minimum(np.maximum(site + NOVELTY_POWER * novelty[:, None], LEAST), MOST)
         change = (site - self.widening) * self._believed[int(corrected)]
         factors: Floats = self.widening + np.maximum(change, change * sure)
@@ -65,7 +68,7 @@ class SiteRadii:
 
         values = ratios + (1 - RADIUS_POWER) * np.log(radii) - NOVELTY_POWER * novelty[:, None]
         people = known.any((0, 2)).sum()
-        missed = (values > self._quantiles) * self._believed - 2 * self._allowed
+        missed = (values > self._limits) * self._believed - 2 * self._allowed
         burst = (missed * known).sum(2, keepdims=True)
         burst += SHARED * (burst.mean(3, keepdims=True) - burst)
         self.alarm[:] = np.maximum(
@@ -74,7 +77,8 @@ class SiteRadii:
 
         cells = np.arange(0, self.counts.size, BINS).reshape(2, len(KNOTS), 1, -1)
         slots = cells + np.clip((values - LOWEST) / BIN, 0, BINS - 1).astype(int)
-        added = np.bincount(slots.ravel(), np.tile(known.ravel(), 2), self.counts.size)
-        self.counts *= np.float32(np.exp(-people / MEMORY * min(100 * self._allowed, 1)))
-        self.counts += added.reshape(self.counts.shape)
-        self.refresh()
+        self.forget(people / MEMORY * min(100 * self._allowed, 1))
+        np.add.at(self.counts.reshape(-1), slots[:, known].ravel(), np.float32(1))
+        self._limits, self._updates = self._quantiles + self.alarm, self._updates + 1
+        if self._updates % REFRESH_EVERY == 0:
+            self.refresh()

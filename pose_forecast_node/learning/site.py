@@ -13,7 +13,7 @@ from pose_forecast_node.learning.situation import Motion
 from pose_forecast_node.perception.tracking.scene import Scene
 from pose_forecast_node.settings import Settings
 
-SAMPLE_INTERVAL = 0.11  # seconds; closer frames teach nothing new
+SAMPLE_INTERVAL = 0.19  # seconds; closer frames teach nothing new
 
 
 class SiteLearning:

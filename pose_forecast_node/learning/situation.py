@@ -50,9 +50,11 @@ class Situations:
 
     def partners(self, people: Motion) -> Ints:
         """(P,): each one's nearest neighbour, or themselves if they are alone."""
+        if len(people.ages) <= 2:
+            return np.arange(len(people.ages))[::-1]
         places = self._pelvis @ people.window[-1]
         apart = norm(places[:, None] - places)
-        np.fill_diagonal(apart, PARTNER_RANGE)
+        np.fill_diagonal(apart, np.inf)
         nearest: Ints = apart.argmin(1)
         return nearest
 
@@ -60,9 +62,10 @@ class Situations:
         window, count = people.window, len(partners)
         present, earlier = window[-1], window[max(-1 - RECENT, -len(window))]
         places = self._pelvis @ present
-        motion = np.stack([present, present - earlier, base.positions[AHEAD] - present], 1)
+        motion = np.array([present, present - earlier, base.positions[AHEAD] - present])
         offset = ((places[partners] - places)[:, None] @ base.heading)[:, 0, :2]
-        distance = np.where(partners == np.arange(count), PARTNER_RANGE, norm(offset))
+        distance = np.minimum(norm(offset), PARTNER_RANGE)
+        distance[distance == 0] = PARTNER_RANGE  # alone
         turns = places[:, :2] * (2 * np.pi / FLOOR_PERIOD)
         parts = (
             np.exp(1j * turns).view(float) * (PLACE * FLOOR_PERIOD / (2 * np.pi)),
@@ -70,6 +73,8 @@ class Situations:
             distance[:, None] * DISTANCE,
             offset * ((OFFSET * np.minimum(PARTNER_RANGE - distance, 1))[:, None]),
             np.sqrt(np.minimum(people.ages, NEW_FOR))[:, None] * AGE,
-            ((self._parts @ motion).reshape(count, -1, 3) @ base.heading).reshape(count, -1),
+            ((self._parts @ motion.swapaxes(0, 1)).reshape(count, -1, 3) @ base.heading).reshape(
+                count, -1
+            ),
         )
         return np.concatenate(parts, 1, dtype=np.float32)

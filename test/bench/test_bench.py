@@ -18,6 +18,7 @@ from support import messages as m
 
 QUICK = ("--seconds", "0.01", "--bag-minutes", "0.04")
 HISTORY = crowd(2, 2)[None, -10:].astype("f4")
+MEASURED = np.pad(HISTORY, [(0, 0)] * 4 + [(0, 1)])  # as the graph takes it
 
 
 def test_the_api_and_the_commands_are_timed(command, tmp_path):
@@ -63,9 +64,9 @@ def test_the_fp16_graph_is_the_same_model_and_tensorrt_really_builds_it(forecast
     assert {kinds[n.output[0]] for n in graph.node if n.op_type == "Gemm"} == {
         onnx.TensorProto.FLOAT16
     }
-    positions = CpuBackend(half).run(HISTORY)[0]
+    positions = CpuBackend(half).run(MEASURED)[0]
     assert np.abs(positions - forecaster.predict(HISTORY).positions).max() < 0.01
-    assert engine.build_engine(engine.load_tensorrt(), half, HISTORY.shape)
+    assert engine.build_engine(engine.load_tensorrt(), half, MEASURED.shape)
 
 
 def test_the_network_does_nothing_that_a_cuda_graph_cannot_record(forecaster):
@@ -76,7 +77,7 @@ def test_the_network_does_nothing_that_a_cuda_graph_cannot_record(forecaster):
             used.add(operator.overloadpacket.__name__)
             return operator(*args, **(kwargs or {}))
 
-    network, history = read_network(SHIPPED_MODEL, forecaster.info), torch.tensor(HISTORY)
+    network, history = read_network(SHIPPED_MODEL, forecaster.info), torch.tensor(MEASURED)
     with torch.no_grad(), Recorder():
         network(history)
     assert "addmm" in used

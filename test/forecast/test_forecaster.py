@@ -9,11 +9,13 @@ from scipy.spatial.transform import Rotation
 
 from pose_forecast_node import Forecaster
 from pose_forecast_node.errors import InputError
+from pose_forecast_node.evaluation.scorecard import ForecastBatch, Scorecard
+from pose_forecast_node.forecast.model_info import FIRST_MODEL
 from pose_forecast_node.forecast.pairing import pair_by_nearness
 from pose_forecast_node.simulation.people import crowd, two_people_meeting
 from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.skeleton.geometry import norm
-from support.streams import STANDING
+from support.streams import STANDING, run
 
 SCENE = two_people_meeting(12)
 starts = st.integers(0, len(SCENE) - 10)
@@ -134,3 +136,45 @@ def test_lone_people_in_a_batch_do_not_see_each_other(forecaster, count):
         for name, alone in vars(forecaster.predict(scene)).items():
             assert getattr(together, name)[index].shape == alone.shape
             assert np.abs(getattr(together, name)[index] - alone).max() < 2e-4
+
+
+@pytest.mark.parametrize("people", [1, 2, 3])
+def test_a_guessed_joint_gets_a_wider_radius_and_the_others_keep_theirs(forecaster, people):
+    history = np.array([crowd(people, 3)[50:60]] * 2)
+    unseen = np.zeros(history.shape[:-1])
+    unseen[1, :, -1, [4, 6]] = 5
+    measured, guessed = forecaster.predict(history, unseen).radii[:, 4]
+    assert np.allclose(measured, forecaster.predict(history[0]).radii[4], atol=1e-4)
+    assert guessed[-1, 6] > 2 * measured[-1, 6]
+    assert guessed[-1, 0] < 1.5 * measured[-1, 0]
+
+
+def test_unseen_is_checked(forecaster):
+    for unseen in (np.zeros((10, 2)), np.full((10, 2, 13), -1), np.full((10, 2, 13), np.nan)):
+        with pytest.raises(InputError, match=r"unseen must have shape \(10, 2, 13\)"):
+            forecaster.predict(SCENE[:10], unseen)
+    with pytest.raises(InputError, match="format 1"):
+        Forecaster.load(FIRST_MODEL, backend="cpu").predict(SCENE[:10], np.zeros((10, 2, 13)))
+
+
+@pytest.mark.parametrize("model", [None, FIRST_MODEL])
+def test_radii_widen_for_a_newcomer_a_hidden_arm_and_a_long_wait(model):
+    forecaster, frames = Forecaster.load(model, backend="cpu"), SCENE[40:60, :1].copy()
+    settled = run(forecaster, frames)[-1].radii[9, 0, 6]
+    assert run(forecaster, frames[-1:])[-1].radii[9, 0, 6] > 1.5 * settled
+    assert run(forecaster, SCENE[29:60:10, :1], fps=2.5)[-1].radii[0, 0, 6] > 0.15
+    frames[10:, :, [4, 6]] = np.nan
+    assert run(forecaster, frames)[-1].radii[9, 0, 6] > 1.5 * settled
+
+
+def test_onsets_and_whole_bodies_are_scored():
+    window = np.tile(STANDING, (10, 2, 1, 1))
+    forecast, truth = np.tile(STANDING, (2, 25, 2, 1, 1))
+    truth[:, 0, 6, 0] += np.linspace(0.02, 0.5, 25)  # one hand sets off
+    truth[:, 1, 0] = np.nan
+    card, radii = Scorecard(), np.full((25, 2, 13), 0.25)
+    card.add(ForecastBatch(window, forecast, radii, truth, np.array(["a", "b"]), np.zeros(2)))
+    scores = card.summary()
+    assert list(scores["coverage"].values()) == [1, 1, 0.96, 0.96]
+    assert list(scores["onset_coverage"].values()) == [1, 1, 0, 0]
+    assert list(scores["body_coverage"].values()) == [1, 1, 0.5, 0.5]

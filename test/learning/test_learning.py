@@ -5,15 +5,19 @@ import time
 import numpy as np
 import pytest
 
+from pose_forecast_node import Forecaster
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.evaluation.scoring import outcomes
-from pose_forecast_node.learning.learning_file import load_learning, save_learning
-from pose_forecast_node.runtime.model_file import ModelFile
+from pose_forecast_node.forecast.model_info import FIRST_MODEL
+from pose_forecast_node.learning import learning_file, memory
+from pose_forecast_node.learning.learning_file import load_learning, model_for, save_learning
+from pose_forecast_node.recordings.stream import clip_observations
+from pose_forecast_node.settings import Settings
 from pose_forecast_node.simulation.people import two_people_meeting
 from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.skeleton.geometry import norm
 from support.mocap import arm_exercise
-from support.streams import STANDING, pipeline_with, run
+from support.streams import STANDING, gliding, pipeline_with, run
 
 ROUTINE = two_people_meeting(60)
 LOOP = two_people_meeting(12, seed=5)
@@ -67,8 +71,8 @@ def test_a_correction_keeps_limbs_and_leaves_the_still_alone(forecaster, learned
 
 def test_a_correction_that_stops_helping_is_dropped(forecaster, learned):
     pipeline = restored(forecaster, learned)
-    pipeline.learning.learner.ridge.moments *= -1
-    pipeline.learning.learner.ridge.refit()
+    pipeline.learning.learner.kernel.weights *= -1
+    pipeline.learning.learner.kernel.covariance *= 0  # or it would soon learn better
     results = run(forecaster, LOOP[:150], pipeline=pipeline)
     assert not pipeline.learning.learner.correcting
     assert np.allclose(results[-1].positions, run(forecaster, LOOP[:150])[-1].positions)
@@ -94,15 +98,22 @@ def test_radii_that_are_too_small_grow_until_they_cover(forecaster, monkeypatch)
     assert coverage(True) > 0.975
 
 
-def test_a_file_that_does_not_fit_is_refused_and_left_alone(
-    forecaster, learned, tmp_path, monkeypatch
-):
+def test_a_file_that_does_not_fit_is_refused_and_left_alone(forecaster, learned, tmp_path):
     (tmp_path / "cut.npz").write_bytes(learned.read_bytes()[:5000])
     with pytest.raises(InputError, match="not a readable learning file"):
         load_learning(tmp_path / "cut.npz", forecaster)
-    monkeypatch.setattr(forecaster, "model", ModelFile.of(tmp_path, b"another"))
-    with pytest.raises(InputError, match="another model"):
-        load_learning(learned, forecaster)
+    with np.load(learned) as file:
+        saved = dict(file)
+    for change, message in [
+        ({"format": 3}, "later release"),
+        ({"format": 1, "model": "another"}, "another model"),
+        ({"joints": ["hand"]}, "other joints"),
+        ({"weights": saved["weights"] * np.nan}, "not a readable"),
+        ({"covariance": -saved["covariance"]}, "not a readable"),
+    ]:
+        np.savez(tmp_path / "changed.npz", **saved | change)
+        with pytest.raises(InputError, match=message):
+            load_learning(tmp_path / "changed.npz", forecaster)
 
 
 def test_a_failed_save_leaves_the_old_file(forecaster, learned, monkeypatch):
@@ -136,7 +147,7 @@ def test_a_kill_while_saving_leaves_a_whole_file(forecaster, learned, tmp_path, 
         time.sleep(after)
         saver.kill()
     saved, before = (load_learning(path, forecaster) for path in (file, learned))
-    assert np.array_equal(saved.ridge.moments, before.ridge.moments)
+    assert np.array_equal(saved.kernel.weights, before.kernel.weights)
 
 
 def test_motion_unlike_the_sites_is_left_to_the_base_model(forecaster, learned):
@@ -147,3 +158,102 @@ def test_motion_unlike_the_sites_is_left_to_the_base_model(forecaster, learned):
     )
     assert np.allclose(result.positions, base.positions, atol=1e-4)
     assert (result.radii >= base.radii - 1e-6).all()
+
+
+def test_the_same_motion_is_forecast_by_where_it_happens(forecaster):
+    """A walker turns left at one end of the room and right at the other, with no sign before."""
+
+    def turning(side):
+        walk = gliding(2.4, start=(0, 4 * side, 0))
+        walk[..., 1] += side * np.maximum(np.arange(60) - 30, 0)[:, None, None] / 25
+        return walk
+
+    pipeline = pipeline_with(forecaster, learn=True)
+    results = [pipeline.step(frame) for frame in clip_observations(map(turning, [1, -1] * 10))]
+    for result, side in ((results[-120 + 25], 1), (results[-60 + 25], -1)):
+        present = result.scene.tracks.window[-1]
+        sideways = (result.positions[-1, ~result.lost] - present)[..., 1].mean()
+        assert side * sideways > 0.5  # of 0.8 m
+
+
+def test_radii_shrink_with_no_correction_but_not_for_a_guessed_joint(forecaster, monkeypatch):
+    monkeypatch.setattr("pose_forecast_node.learning.learner.MAX_ERROR_RATIO", 0)
+    idle = gliding(70, (0, 0, 0)) + np.random.default_rng(0).normal(0, 0.003, (1750, 1, 13, 3))
+    idle[-10:, :, 6] = np.nan
+    results, base = run(forecaster, idle, learn=True), run(forecaster, idle[-30:])[-1]
+    assert np.allclose(results[-1].positions, base.positions, atol=1e-4)
+    ratio = (results[-1].radii / base.radii)[14, 0]
+    assert np.delete(ratio, 6).max() < 0.6
+    assert ratio[6] > 0.999
+    late = list(outcomes(results[1200:-10]))[:-25]
+    assert np.mean([norm(o.item.positions - o.truth) < o.item.radii for o in late]) > 0.985
+
+
+def test_a_new_task_cannot_vouch_for_itself(forecaster, learned):
+    exercise = np.concatenate([arm_exercise("left", 25), arm_exercise("left", 25)[::-1]] * 4)
+    results, base = (
+        run(forecaster, exercise, pipeline=restored(forecaster, learned)),
+        run(forecaster, exercise),
+    )
+    assert all((a.radii >= b.radii - 1e-6).all() for a, b in zip(results, base, strict=True))
+
+
+def test_a_moved_camera_is_noticed(forecaster, learned):
+    for shift, noticed in ((0, False), (1, True)):
+        pipeline = restored(forecaster, learned)
+        result = run(forecaster, ROUTINE[:240] + [shift, 0, 0], pipeline=pipeline)[-1]
+        assert any("camera" in note for note in pipeline.learning.notes()) == noticed
+        base = run(forecaster, ROUTINE[220:240])[-1]
+        assert (result.radii >= base.radii - 1e-4).all() == noticed
+
+
+def test_the_memory_is_bounded_and_idling_does_not_fill_it(forecaster, monkeypatch):
+    monkeypatch.setattr(memory, "CAPACITY", 20)
+    monkeypatch.setattr(memory, "PROBATION", 0)
+    for frames, fewest, most in ((LOOP, 20, 20), (gliding(12, (0, 0, 0)), 1, 15)):
+        run(forecaster, frames, pipeline=(pipeline := pipeline_with(forecaster, learn=True)))
+        assert fewest <= len(pipeline.learning.learner.memory.moments) <= most
+
+
+@pytest.fixture(scope="module")
+def first_model():
+    return Forecaster.load(FIRST_MODEL, backend="cpu")
+
+
+def test_a_file_is_refitted_to_another_model(first_model, learned):
+    results = run(first_model, LOOP, pipeline=restored(first_model, learned))
+    cold = run(first_model, LOOP, learn=True)
+    assert error(results[190:]) < 0.6 * error(cold[190:])
+
+
+def test_a_file_of_format_1_brings_its_model_until_motion_replaces_it(
+    first_model, tmp_path, monkeypatch
+):
+    context = first_model.predict(LOOP[20:30]).context
+    lift = np.tile([0, 0, -1.0], (2, 39)) * np.repeat([1, 0, 0], 39)
+    np.savez(
+        file := tmp_path / "site.npz",
+        format=1,
+        model=first_model.model.digest,
+        coverage=0.99,
+        gram=100 * context.T @ context,
+        moments=100 * context.T @ lift,
+        radius_scale=np.ones(25),
+        recent_errors=[[0.2, 0.1]] * 2,
+        usual_novelty=0.0,
+        samples=5000,
+    )
+    settings = Settings(learning_file=str(file))
+    assert model_for(Settings(learning_file=str(file), model="mine.onnx")) == "mine.onnx"
+    for _ in ("as released", "saved again"):
+        assert model_for(settings) == str(FIRST_MODEL)
+        pipeline = restored(first_model, file)
+        result, base = run(first_model, LOOP[:30], pipeline=pipeline), run(first_model, LOOP[:30])
+        assert (result[-1].positions - base[-1].positions)[-1, ..., 2].min() > 0.3
+        save_learning(file, pipeline.learning.learner, first_model)
+
+    run(first_model, LOOP[:60], pipeline=(pipeline := restored(first_model, file)))
+    monkeypatch.setattr(learning_file, "CAPACITY", 10)
+    save_learning(file, pipeline.learning.learner, first_model)
+    assert model_for(settings) == ""
+    assert load_learning(file, Forecaster.load(backend="cpu")).kernel.weights.any()

@@ -24,7 +24,7 @@ def resealed(graph, old, new):
         (lambda graph: graph[:100_000], "cut short"),
         (flipped_bit, "corrupt"),
         (lambda graph: seal(BLANK_SEAL.encode()), "cannot load"),
-        (lambda graph: resealed(graph, b'"format":1', b'"format":9'), "format 9.*Upgrade"),
+        (lambda graph: resealed(graph, b'"format":2', b'"format":9'), "format 9.*Upgrade"),
     ],
 )
 def test_a_damaged_model_is_refused(tmp_path, damage, message):

@@ -7,15 +7,18 @@ import torch
 
 from pose_forecast_node import Forecaster
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.forecast.model_info import SHIPPED_MODEL
+from pose_forecast_node.forecast.model_info import FIRST_MODEL, SHIPPED_MODEL
+from pose_forecast_node.recordings.clips import load_clips
+from pose_forecast_node.recordings.formats.registry import ReadOptions
+from pose_forecast_node.settings import Settings
 from pose_forecast_node.simulation.people import two_people_meeting
 from pose_forecast_node.skeleton.body import BODY_13, Skeleton
-from pose_forecast_node.training import augment
+from pose_forecast_node.training import augment, occlusion
 from pose_forecast_node.training.config import AS_RECORDED, TrainConfig, load_config
 from pose_forecast_node.training.export import read_network
 from pose_forecast_node.training.loop import Trainer
 from pose_forecast_node.training.sampler import Sampler
-from pose_forecast_node.training.split import split_clips
+from pose_forecast_node.training.split import split_clips, split_sets
 from support.mocap import bvh_text
 from support.streams import gliding
 
@@ -29,6 +32,7 @@ TINY = {
 @pytest.fixture(autouse=True)
 def few_variants(monkeypatch):
     monkeypatch.setattr(augment, "VARIANTS", 32)
+    monkeypatch.setattr(occlusion, "PATTERNS", 32)
 
 
 @pytest.fixture
@@ -81,22 +85,30 @@ def test_training_learns_and_a_resumed_run_equals_an_unbroken_one(
     ).read_bytes()
 
 
-def test_a_run_can_start_from_a_model(command, data, tmp_path):
-    train = ["train", data, "--start-from", SHIPPED_MODEL, "--steps", 1, "--out", tmp_path / "run"]
+@pytest.mark.parametrize(
+    ("model", "gaps", "metres"),
+    [(SHIPPED_MODEL, True, 1e-4), (FIRST_MODEL, False, 1e-4), (FIRST_MODEL, True, 0.02)],
+)
+def test_a_run_can_start_from_a_model(command, data, tmp_path, model, gaps, metres):
+    train = ["train", data, "--start-from", model, "--steps", 1, "--out", tmp_path / "run"]
     assert "another network" in command(*train, "--config", config(tmp_path))[2]
     assert (
         command(
             *train,
             "--config",
-            config(tmp_path, network={}, schedule={"rate": 1e-9, "muon_rate": 0, "batch": 2}),
+            config(
+                tmp_path,
+                network={"gaps": gaps},
+                schedule={"rate": 1e-9, "muon_rate": 0, "batch": 2},
+            ),
         )[0]
         == 0
     )
     history = two_people_meeting(3)[-10:]
     ours, shipped = (
-        Forecaster.load(m).predict(history) for m in (tmp_path / "run/model.onnx", None)
+        Forecaster.load(m).predict(history) for m in (tmp_path / "run/model.onnx", model)
     )
-    assert np.allclose(ours.positions, shipped.positions, atol=1e-4)
+    assert np.allclose(ours.positions, shipped.positions, atol=metres)
 
 
 def test_a_skeleton_and_lengths_of_ones_own(command, tmp_path):
@@ -113,23 +125,30 @@ def test_a_skeleton_and_lengths_of_ones_own(command, tmp_path):
     assert command("evaluate", tmp_path / "a.npz", "--stream", "--model", model)[0] == 0
 
 
-def test_the_exported_graph_computes_what_torch_does(forecaster):
+@pytest.mark.parametrize("model", [SHIPPED_MODEL, FIRST_MODEL])
+def test_the_exported_graph_computes_what_torch_does(model):
+    forecaster = Forecaster.load(model, backend="cpu")
     history = two_people_meeting(3)[None, -10:].astype("f4")
+    if forecaster.info.gaps:
+        unseen = np.random.default_rng(0).random((1, 10, 2, 13, 1), "f4") ** 8
+        history = np.concatenate([history, unseen], -1)
     with torch.no_grad():
-        expected = read_network(SHIPPED_MODEL, forecaster.info)(torch.tensor(history))
+        expected = read_network(model, forecaster.info)(torch.tensor(history))
     for output, reference in zip(forecaster.runner.run(history), expected, strict=True):
         assert np.allclose(output, reference, atol=1e-4)
 
 
-def test_adapt_writes_a_better_model(command, data, tmp_path):
-    status, output, _ = command("adapt", data, "--out", tmp_path / "site.onnx", "--steps", 40)
+@pytest.mark.parametrize("start", [[], ["--model", FIRST_MODEL]])
+def test_adapt_writes_a_better_model(command, data, tmp_path, start):
+    adapt = ["adapt", data, *start, "--out", tmp_path / "site.onnx"]
+    status, output, _ = command(*adapt, "--steps", 40)
     assert (status, "before" in output, "after" in output) == (0, True, True)
     np.savez(tmp_path / "later.npz", two_people_meeting(12, seed=99))
     before, after = (
         json.loads(command("evaluate", tmp_path / "later.npz", "--json", *model)[1])["mpjpe_mm"][
             "1000"
         ]
-        for model in ([], ["--model", tmp_path / "site.onnx"])
+        for model in (start, ["--model", tmp_path / "site.onnx"])
     )
     assert after < 0.7 * before
     assert "already exists" in command("adapt", data, "--out", tmp_path / "site.onnx")[2]
@@ -164,7 +183,8 @@ def test_made_up_meetings_are_face_to_face():
     turned = gliding(2, (0, 0, 0))[..., [1, 0, 2]] * [-1, 1, 1]
     poses = (
         Sampler([turned], BODY_13, 10, mix, 0)
-        .draw(200, torch.Generator().manual_seed(0))[:, 0]
+        .draw(200, torch.Generator().manual_seed(0))
+        .history[:, 0, ..., :3]
         .numpy()
     )
     ahead = np.cross(BODY_13.leftward @ poses, [0, 0, 1]) / 0.28
@@ -176,3 +196,29 @@ def test_the_default_preset_is_the_defaults_and_a_typo_is_named(tmp_path):
     assert load_config("default", TrainConfig) == TrainConfig()
     with pytest.raises(InputError, match="unknown field `step_count`"):
         load_config(str(config(tmp_path, schedule={"step_count": 1})), TrainConfig)
+
+
+def test_sets_are_weighted_or_held_out_whole():
+    clips = {
+        f"{file}/s{s}_take": np.full((40, 1, 13, 3), file) for file in range(3) for s in range(10)
+    }
+    files, settings = ["a", "b", "c"], TrainConfig(sets={"a": 3, "b": 0})
+    train, held = split_sets(clips, files, settings)
+    assert {(clip.max(), weight) for clip, weight in train} == {(0, 3), (2, 1)}
+    assert {name: len(part) for name, part in held.items()} == {"a": 1, "b": 10, "solo": 1}
+    with pytest.raises(InputError, match="name b, but the data has no such file"):
+        split_sets(clips, ["a", "x", "c"], settings)
+
+    still, moving = gliding(3, (0, 0, 0)), gliding(3)
+    sampler = Sampler([still, moving], BODY_13, 10, AS_RECORDED, 0, weights=[1, 3])
+    truth = sampler.draw(500, torch.Generator().manual_seed(0)).truth
+    assert 0.7 < ((truth[:, -1] - truth[:, 0]).norm(dim=-1) > 0.5).float().mean() < 0.8
+
+
+def test_a_recording_keeps_its_gaps_and_is_cut_where_someone_is_missing(tmp_path):
+    clip = two_people_meeting(8)
+    clip[:, :, 9:] = clip[100:110, 1] = np.nan
+    np.savez(tmp_path / "a.npz", take=clip)
+    pieces = list(load_clips([tmp_path], ReadOptions(), Settings()).values())
+    assert [piece.shape[:2] for piece in pieces] == [(100, 2), (10, 1), (90, 2)]
+    assert np.allclose(pieces[0], clip[:100], equal_nan=True)
