@@ -10,14 +10,15 @@ from launch_ros.parameter_descriptions import ParameterValue
 from launch import LaunchContext, LaunchDescription
 
 CONFIG = Path(__file__).resolve().parents[1] / "config"
-CODECS = ["skeletons", "zed", "kinect", "yolo", "hri", "realsense", "realsense_ros"]
+CAMERA = "pose_forecast_camera"
+SOURCES = ["skeletons", "zed", "kinect", "yolo", "hri", "realsense", "realsense_ros"]
 ARGUMENTS = {
-    "topic": "Topic of skeletons, if not the source's usual one.",
+    "topic": "Topic of skeletons, if not the source's usual one. Or several, with commas.",
     "bag": "A recording to play to the node, in place of a live topic.",
     "params_file": "Parameters of your own. They override the source's.",
     "model": "Model file, if not the shipped one.",
     "backend": "auto, tensorrt or cpu.",
-    "serial": "With source:=realsense, the camera's serial number.",
+    "serial": "With source:=realsense, the camera's serial number. Or several, with commas.",
     "recording": "With source:=realsense, a RealSense recording to play in place of a camera.",
     "overlay": "true to publish the camera's image with skeletons and forecasts drawn on it.",
     "namespace": "Namespace of the node and its topics.",
@@ -54,15 +55,13 @@ def start(context: LaunchContext) -> list[Node | ExecuteProcess]:
         }
         play += [word for option in options.items() if option[1] for word in option]
         actions.append(ExecuteProcess(cmd=play, name="play", output="screen"))
-        overrides |= {"input_topic": "skeletons", "layout": "model"}
+        overrides |= {"input_topic": "skeletons", "layout": "model", "latency": "0"}
     elif given["topic"]:
         overrides["input_topic"] = given["topic"]
 
-    def node(executable: str, name: str) -> Node:
+    def node(executable: str, name: str, own: dict[str, str], **options: object) -> Node:
         # Without a type, launch would read a serial number such as 0123 as octal.
-        typed = {
-            key: ParameterValue(value, value_type=type(value)) for key, value in overrides.items()
-        }
+        typed = {k: ParameterValue(v, value_type=type(v)) for k, v in (overrides | own).items()}
         return Node(
             package="pose_forecast_node",
             executable=executable,
@@ -70,16 +69,25 @@ def start(context: LaunchContext) -> list[Node | ExecuteProcess]:
             namespace=given["namespace"],
             parameters=[*files, typed] if typed else files,
             output="screen",
+            **options,
         )
 
-    if given["source"].startswith("realsense") and not given["bag"]:
-        actions.append(node("pose_forecast_camera", "pose_forecast_camera"))
-    return [node("pose_forecast_node", "pose_forecast"), *actions]
+    key = "recording" if given["recording"] else "serial"
+    cameras = [value.strip() for value in given[key].split(",") if value.strip()]
+    if given["source"] == "realsense" and len(cameras) > 1 and not given["bag"]:
+        names = [f"camera{number}" for number in range(1, len(cameras) + 1)]
+        overrides["input_topic"] = ",".join(f"{name}/skeletons" for name in names)
+        for name, camera in zip(names, cameras, strict=True):
+            own, topic = {key: camera, "camera_name": name}, ("skeletons", f"{name}/skeletons")
+            actions.append(node(CAMERA, f"{CAMERA}_{name}", own, remappings=[topic]))
+    elif given["source"].startswith("realsense") and not given["bag"]:
+        actions.append(node(CAMERA, CAMERA, {}))
+    return [node("pose_forecast_node", "pose_forecast", {}), *actions]
 
 
 def generate_launch_description() -> LaunchDescription:
     source = DeclareLaunchArgument(
-        "source", default_value="skeletons", choices=CODECS, description="Your tracker."
+        "source", default_value="skeletons", choices=SOURCES, description="Your tracker."
     )
     others = [
         DeclareLaunchArgument(n, default_value="", description=d) for n, d in ARGUMENTS.items()

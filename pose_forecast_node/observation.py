@@ -1,6 +1,6 @@
 """What goes into the pipeline: the people in one camera frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +32,8 @@ class Observation:
     """The camera's frame, if `frame_id` is another. A hole in the depth puts a joint there."""
     fault: str = ""
     """Why its message could not be read. It may have held anyone, so `poses` has one blank row."""
+    source: int = 0
+    """Which of several input topics it came from."""
 
 
 class StampedTransform(NamedTuple):
@@ -59,8 +61,11 @@ class ReceivedMessage(NamedTuple):
     received_ns: int
     content: Observation | InputError
     origin: str
+    source: int = 0
 
     def observation(self) -> Observation:
         if isinstance(self.content, InputError):
-            return Observation(0, "", np.empty((1, 0, 3)), fault=str(self.content))
-        return self.content
+            return Observation(
+                0, "", np.empty((1, 0, 3)), fault=str(self.content), source=self.source
+            )
+        return replace(self.content, source=self.source) if self.source else self.content

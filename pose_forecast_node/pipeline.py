@@ -1,6 +1,5 @@
 """People in, forecasts out. The node and every command drive this one object."""
 
-from pose_forecast_node.errors import InputError
 from pose_forecast_node.forecast.forecaster import Forecaster
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.forecast.predictor import Predictor
@@ -9,7 +8,7 @@ from pose_forecast_node.learning.site import SiteLearning
 from pose_forecast_node.observation import Observation
 from pose_forecast_node.occupancy.occupancy import Occupancy
 from pose_forecast_node.occupancy.presence import Presence
-from pose_forecast_node.perception.sources.source import Source
+from pose_forecast_node.perception.sources.rig import Rig
 from pose_forecast_node.perception.tracking.people import People
 from pose_forecast_node.robot.model import Robot
 from pose_forecast_node.settings import Settings
@@ -35,7 +34,7 @@ class Pipeline:
     ) -> None:
         self.settings = settings = settings or Settings()
         self.forecaster = forecaster = forecaster or load_forecaster(settings)
-        self.source = Source(forecaster.skeleton, settings)
+        self.source = Rig(forecaster.skeleton, settings)
         self.transforms = self.source.transforms
         self.robot = Robot(settings, self.transforms)
         self.people = people_beside(
@@ -43,19 +42,21 @@ class Pipeline:
         )
         self.learning = SiteLearning(forecaster, settings)
         self.predictor = Predictor(forecaster, self.learning.refine)
-        self.occupancy = Occupancy(forecaster.skeleton, settings)
+        self.occupancy = Occupancy(forecaster.skeleton, settings, self.robot.locate)
 
-    def step(self, observation: Observation, received_ns: int | None = None) -> Result:
+    def step(self, observation: Observation, received_ns: int | None = None) -> Result | None:
         """One forecast. Raises InputError, with the reason, for a frame that must get none.
 
-        `received_ns` is when the frame arrived, which stands in for a stamp of zero.
+        `received_ns` is when the frame arrived, which stands in for a stamp of zero. With
+        several input topics, a frame that only adds to the next forecast gives None.
         """
         received_ns = observation.stamp_ns if received_ns is None else received_ns
         try:
-            measurement = self.source.read(observation, received_ns)
+            if (measurement := self.source.read(observation, received_ns)) is None:
+                return None
             scene = self.people.update(measurement)
             result = self.predictor.predict(scene)
-        except InputError as error:
+        except Exception as error:  # whatever the cause, these people have no forecast
             self.occupancy.refuse(len(observation.poses), error)
             raise
         self.occupancy.update(result)

@@ -31,6 +31,6 @@ def run(arguments: Namespace) -> int:
     else:
         from pose_forecast_node.ros.tools.listener import listen
 
-        listen(pipeline, arguments.seconds, input_report.add)
+        listen(pipeline.source, arguments.seconds, input_report.add)
     print(input_report.report())
     return 0 if input_report.people_seen else 1

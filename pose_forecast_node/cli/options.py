@@ -47,7 +47,9 @@ def add_recordings(parser: ArgumentParser, metavar: str) -> None:
 
 def add_input_options(parser: ArgumentParser) -> None:
     parser.add_argument("--params-file", type=Path, help="the node's parameter file")
-    parser.add_argument("--topic", dest="input_topic", help="topic of skeletons (default: found)")
+    parser.add_argument(
+        "--topic", dest="input_topic", help="of skeletons; or several: a,b (default: found)"
+    )
     parser.add_argument("--pose-model", help="COCO-17 ONNX model, for a bag of images")
     parser.add_argument("--layout", help="joint order of a PointCloud2 or PoseArray")
     parser.add_argument("--fixed-frame", help="frame to forecast in (default: odom, or TF's root)")

@@ -2,11 +2,13 @@
 
 import enum
 from collections import deque
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pose_forecast_node._util.drops import Drops
+from pose_forecast_node.perception.sources.rig import SourceState
 from pose_forecast_node.perception.tracking.scene import Scene
 from pose_forecast_node.pipeline import Pipeline, Result
 
@@ -28,6 +30,19 @@ class Status(NamedTuple):
     level: Level
     message: str
     values: dict[str, str]
+    parts: Mapping[str, Any] | None = None
+    """Further entries, each a `Status`, by subject."""
+
+
+def source_status(state: SourceState) -> Status:
+    if state.failure:
+        return Status(Level.ERROR, f"Its floor is not watched. {state.failure}", {})
+    values = {
+        "rate_hz": f"{1 / state.period:.1f}",
+        "delay_ms": f"{1000 * state.delay:.0f}",
+        "people": str(state.people),
+    }
+    return Status(Level(bool(state.warnings)), " ".join(state.warnings) or "Watching.", values)
 
 
 def holding(scene: Scene) -> list[str]:

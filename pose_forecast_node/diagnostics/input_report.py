@@ -19,14 +19,15 @@ class InputReport:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
         self._drops = Drops()
-        self._origin = self._source_frame = self._frame = ""
+        self._origins: dict[str, None] = {}
+        self._source_frame = self._frame = ""
         self._messages = self._unstamped = self._most_people = 0
         self._stamps: deque[int] = deque(maxlen=2000)
         self._unseen = np.zeros(len(pipeline.forecaster.skeleton))
         self.people_seen = 0
 
     def add(self, received: ReceivedMessage) -> None:
-        self._origin = received.origin
+        self._origins[received.origin] = None
         self._messages += 1
         try:
             self._observe(received.observation(), received.received_ns)
@@ -34,7 +35,9 @@ class InputReport:
             self._drops.add(error)
 
     def _observe(self, observation: Observation, received_ns: int) -> None:
-        scene = self._pipeline.people.update(self._pipeline.source.read(observation, received_ns))
+        if (measurement := self._pipeline.source.read(observation, received_ns)) is None:
+            return
+        scene = self._pipeline.people.update(measurement)
         self._stamps.append(scene.stamp_ns)
         unseen = np.isnan(scene.tracks.measured[..., 0])
         unseen = unseen[~unseen.all(1)]
@@ -53,7 +56,7 @@ class InputReport:
     def findings(self) -> dict[str, str]:
         forecaster, source = self._pipeline.forecaster, self._pipeline.source
         found = {
-            "Input": self._origin,
+            "Input": ", ".join(self._origins),
             "Messages": f"{self._messages}, of which {self._drops.counts.total()} unusable",
             "Rate": f"{self._rate():.1f} Hz",
             "People": f"up to {self._most_people}",
@@ -69,8 +72,9 @@ class InputReport:
             found |= {
                 "Frame": f"'{self._source_frame}'" + f", moved by TF to '{self._frame}'" * moved,
                 "Up": f"{direction} in '{self._frame}'{tilt}",
-                "Units": source.transformer.units.unit
-                or "unknown: nobody has the size of a person",
+                "Units": ", ".join(
+                    one.transformer.units.unit or "unknown" for one in source.sources
+                ),
                 "Joints missing": f"{self._unseen.mean() / self.people_seen:.1%}",
             }
         return found | {"Backend": f"{forecaster.backend} ({forecaster.backend_reason})"}

@@ -7,7 +7,7 @@ import numpy as np
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.observation import PHANTOM_HOLD
-from pose_forecast_node.perception.sources.source import Measurement
+from pose_forecast_node.perception.sources.measurement import Measurement
 from pose_forecast_node.perception.tracking.lost import LOST_RADIUS, Lost
 from pose_forecast_node.perception.tracking.people import Verdict
 from pose_forecast_node.settings import Settings

@@ -4,7 +4,7 @@ import logging
 import traceback
 from contextlib import suppress
 
-from pose_forecast_node.diagnostics.health import Health, Level, Status
+from pose_forecast_node.diagnostics.health import Health, Level, Status, source_status
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.features.extractor import FeatureExtractor
 from pose_forecast_node.messages.cloud import CLOUD
@@ -43,9 +43,8 @@ class OutputLoop:
     def receive(self, received: ReceivedMessage, arrived: float) -> None:
         """`arrived` is on the transport's steady clock."""
         try:
-            self._publish(
-                self._pipeline.step(received.observation(), received.received_ns), arrived
-            )
+            if result := self._pipeline.step(received.observation(), received.received_ns):
+                self._publish(result, arrived)
         except InputError as error:
             if self.health.dropped(arrived, error):
                 log.warning("Dropped a frame. %s", error)
@@ -64,14 +63,20 @@ class OutputLoop:
             self._separation.publish()
 
     def status(self, origin: str, input_problem: str = "") -> Status:
-        level, message, values = self.health.report(self._transport.steady(), input_problem)
+        level, message, values, _ = self.health.report(self._transport.steady(), input_problem)
         if problem := (self._separation and self._separation.problem) or self._problem:
             level, message = Level.ERROR, f"{message} {problem}"
-        return Status(level, message, values | {"input": origin})
+        states = self._pipeline.source.states(self._transport.now_ns())
+        if failed := [state.topic for state in states if state.failure]:
+            level, message = Level.ERROR, f"{message} Not watching: {', '.join(failed)}."
+        parts = {f"source {state.topic}": source_status(state) for state in states}
+        origin = ", ".join(state.topic for state in states) or origin
+        return Status(level, message, values | {"input": origin}, parts)
 
     def _publish(self, result: Result, arrived: float) -> None:
         transport, pipeline = self._transport, self._pipeline
-        self._forecasts.publish(forecast_cloud.encode(transport.factory, result))
+        if len(result.person_ids) or result.scene.blind is None:  # empty would mean nobody
+            self._forecasts.publish(forecast_cloud.encode(transport.factory, result))
         self.health.answered(now := transport.steady(), now - arrived, result)
         # The robot has its forecast. The rest uses the wait for the next frame, most urgent first.
         if self._separation:

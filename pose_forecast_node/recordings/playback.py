@@ -10,7 +10,7 @@ from typing import TypeVar
 from pose_forecast_node._util.drops import Drops
 from pose_forecast_node.errors import InputError, RecordingError
 from pose_forecast_node.observation import Observation, ReceivedMessage
-from pose_forecast_node.perception.sources.source import Source
+from pose_forecast_node.perception.sources.rig import Rig
 from pose_forecast_node.perception.tracking.people import People
 from pose_forecast_node.perception.tracking.scene import Scene
 from pose_forecast_node.pipeline import Pipeline, Result, people_beside
@@ -25,7 +25,7 @@ LOOK_AHEAD = 64  # frames that each stage takes at a time, which keeps it in the
 
 
 def answered(
-    stream: Iterable[ReceivedMessage], step: Callable[[Observation, int], T], name: object
+    stream: Iterable[ReceivedMessage], step: Callable[[Observation, int], T | None], name: object
 ) -> Iterator[tuple[int, T]]:
     """What `step` makes of each frame that it accepts. The others are counted and reported."""
     drops = Drops()
@@ -46,21 +46,26 @@ def tracked_scenes(
     path: Path, skeleton: Skeleton, settings: Settings
 ) -> Iterator[tuple[int, Scene]]:
     """The people in a recording, with no model."""
-    source = Source(skeleton, settings)
+    source = Rig(skeleton, settings)
     people = people_beside(Robot(settings, source.transforms), skeleton, 10, settings)
     return answered(received_messages(path, source), _observer(source, people), path)
 
 
-def _observer(source: Source, people: People) -> Callable[[Observation, int], Scene]:
-    return lambda observation, received_ns: people.update(source.read(observation, received_ns))
+def _observer(source: Rig, people: People) -> Callable[[Observation, int], Scene | None]:
+    def observe(observation: Observation, received_ns: int) -> Scene | None:
+        measurement = source.read(observation, received_ns)
+        return None if measurement is None else people.update(measurement)
+
+    return observe
 
 
 def _accepted(
-    stream: Iterable[ReceivedMessage], step: Callable[[Observation, int], T], drops: Drops
+    stream: Iterable[ReceivedMessage], step: Callable[[Observation, int], T | None], drops: Drops
 ) -> Iterator[tuple[int, T]]:
     for received in stream:
         try:
-            yield received.received_ns, step(received.observation(), received.received_ns)
+            if (answer := step(received.observation(), received.received_ns)) is not None:
+                yield received.received_ns, answer
         except InputError as error:
             drops.add(error)
 
@@ -114,11 +119,19 @@ def _reported(
 def placed_observations(
     path: Path, skeleton: Skeleton, settings: Settings
 ) -> Iterator[tuple[int, Observation]]:
-    """The recording in metres in its fixed frame, so that it needs no TF. Nothing is filtered."""
-    source = Source(skeleton, settings)
+    """The recording in metres in its fixed frame, so that it needs no TF. Cameras are fused."""
+    source = Rig(skeleton, settings)
 
-    def place(observation: Observation, received_ns: int) -> Observation:
-        frame, poses = source.transformer.place(observation, observation.stamp_ns or received_ns)
+    def place(observation: Observation, received_ns: int) -> Observation | None:
+        if len(source.sources) > 1:
+            fused = source.read(observation, received_ns)
+            # One topic cannot say that part of the floor is unwatched, so it says nothing.
+            if fused is None or (fused.blind and not len(fused.poses)):
+                return None
+            return Observation(fused.tick.stamp_ns, fused.frame_id, fused.poses, fused.labels)
+        frame, poses = source.sources[0].transformer.place(
+            observation, observation.stamp_ns or received_ns
+        )
         return Observation(observation.stamp_ns, frame, poses, observation.labels)
 
     return answered(received_messages(path, source), place, path)

@@ -56,7 +56,9 @@ def load_extractor(settings: Settings, skeleton: Skeleton) -> FeatureExtractor:
     folder = Path(settings.tasks).expanduser()
     tasks: dict[str, list[PoseSequence]] = {}
     # The live topic's name says nothing about these recordings.
-    reading = Settings(layout=settings.layout, min_confidence=settings.min_confidence)
+    reading = Settings(
+        layout=settings.per_source("layout")[0], min_confidence=settings.min_confidence
+    )
     for path in find_recordings([folder], keep_tests=True) if folder.is_dir() else ():
         name = Path(path.relative_to(folder.parent if path == folder else folder).parts[0]).stem
         tasks.setdefault(name, []).extend(sequences(str(path), reading, encoder))

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats
+from pose_forecast_node.errors import RecordingError
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.messages.common import SideInput
 from pose_forecast_node.observation import NANOSECONDS, Observation, ReceivedMessage
-from pose_forecast_node.perception.sources.source import Source
+from pose_forecast_node.perception.sources.rig import Rig
 from pose_forecast_node.recordings.formats.registry import ReadOptions, read_clips
 
 CLIP_FRAME = "world"
@@ -18,7 +19,7 @@ CLIP_GAP_NS = NANOSECONDS  # long enough that no track runs on from one clip int
 
 def received_messages(
     path: Path,
-    source: Source,
+    source: Rig,
     advance: Callable[[int], None] = lambda _: None,
     side: Sequence[SideInput] = (),
 ) -> Iterator[ReceivedMessage]:
@@ -28,6 +29,8 @@ def received_messages(
 
         yield from read_bag(path, source, advance, side)
         return
+    if len(source.sources) > 1:
+        raise RecordingError(f"{path} holds clips, not topics. Give one input topic, or a bag.")
     for frame in clip_observations(clip for _, clip in clips):
         advance(frame.stamp_ns)
         yield ReceivedMessage(frame.stamp_ns, frame, f"clips at {FPS} fps")

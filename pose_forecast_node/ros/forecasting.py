@@ -13,6 +13,7 @@ from pose_forecast_node.pipeline import Pipeline
 from pose_forecast_node.recordings.sequences import load_extractor
 from pose_forecast_node.ros.hri_2d import Hri2dSource
 from pose_forecast_node.ros.inputs import Inputs
+from pose_forecast_node.ros.subscriptions import subscribe_tf
 from pose_forecast_node.ros.transport import NodeTransport
 
 OVERTAKEN = "A newer frame came before the node was free. Lower the rate, or free a core."
@@ -29,12 +30,18 @@ class Forecasting:
         stack.callback(self._loop.go_blind)
         if settings.keypoints_2d_aspect:
             stack.enter_context(closing(Hri2dSource(node, extractor, settings, self._on_features)))
-        inputs = Inputs(node, settings.input_topic, pipeline.source, self._on_received)
-        self._inputs = stack.enter_context(closing(inputs))
+        self._inputs = [
+            stack.enter_context(
+                closing(Inputs(node, source.topic, source, self._on_received, index))
+            )
+            for index, source in enumerate(pipeline.source.sources)
+        ]
         self._pipeline = pipeline
         service = node.create_service(Trigger, "~/forget_lost", self._on_forget_lost)
         stack.callback(node.destroy_service, service)
-        if not inputs.hears_tf:
+        for subscription in (tf := subscribe_tf(node, pipeline.transforms)):
+            stack.callback(node.destroy_subscription, subscription)
+        if not tf:
             node.get_logger().warning("tf2_msgs is not installed, so TF is not used.")
 
     def set_active(self, active: bool) -> None:
@@ -43,15 +50,16 @@ class Forecasting:
 
     def status(self) -> Status | None:
         """None while inactive."""
-        inputs = self._inputs
-        origin = f"{inputs.name} {inputs.type}"
-        return self._loop.status(origin, inputs.advice()) if self._active else None
+        origin = f"{self._inputs[0].name} {self._inputs[0].type}"
+        advice = " ".join(filter(None, (inputs.advice() for inputs in self._inputs)))
+        return self._loop.status(origin, advice) if self._active else None
 
     def _on_received(self, received: ReceivedMessage) -> None:
         if self._active:
-            if self._inputs.skipped:
-                self._loop.health.dropped(self._inputs.arrived_at, OVERTAKEN, self._inputs.skipped)
-            self._loop.receive(received, self._inputs.arrived_at)
+            inputs = self._inputs[received.source]
+            if inputs.skipped:
+                self._loop.health.dropped(inputs.arrived_at, OVERTAKEN, inputs.skipped)
+            self._loop.receive(received, inputs.arrived_at)
 
     def _on_forget_lost(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         response.success, response.message = True, f"Forgot {self._pipeline.forget_lost()} lost."

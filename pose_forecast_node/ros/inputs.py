@@ -1,4 +1,4 @@
-"""Subscribes to the skeletons, whatever their type, and to TF."""
+"""Subscribes to the skeletons, whatever their type."""
 
 import time
 from collections.abc import Callable
@@ -16,7 +16,6 @@ from pose_forecast_node.ros.subscriptions import (
     QUEUED,
     check_topic_name,
     subscribe_safely,
-    subscribe_tf,
 )
 from pose_forecast_node.ros.wire import reader_for
 from pose_forecast_node.settings import DEFAULT_TOPIC
@@ -33,10 +32,11 @@ class Inputs:
         topic: str,
         source: Source,
         deliver: Callable[[ReceivedMessage], None],
+        index: int = 0,
     ) -> None:
         check_topic_name("input_topic", topic)
         self._node, self._source, self._deliver = node, source, deliver
-        self._topic = topic
+        self._topic, self._index = topic, index
         self.name: str = node.resolve_topic_name(topic)
         self.type = ""
         self._problem = ""
@@ -47,19 +47,14 @@ class Inputs:
         self._decode: Callable[[bytes], Observation]
         self._subscription: Any = None
         self._side: list[Any] = []
-        self._tf = subscribe_tf(node, source.transforms)
         if topic == DEFAULT_TOPIC:  # ready for its first message, without a look round
             self._subscribe(CLOUD)
         self._timer = wall_timer(node, DISCOVERY_PERIOD, self._discover)
         self._discover()
 
-    @property
-    def hears_tf(self) -> bool:
-        return bool(self._tf)
-
     def close(self) -> None:
         self._node.destroy_timer(self._timer)
-        for subscription in filter(None, [self._subscription, *self._side, *self._tf]):
+        for subscription in filter(None, [self._subscription, *self._side]):
             self._node.destroy_subscription(subscription)
 
     def advice(self) -> str:
@@ -124,4 +119,4 @@ class Inputs:
             content = error
         except Exception as error:  # no message may stop the node
             content = InputError(f"A message cannot be decoded ({type(error).__name__}).")
-        return ReceivedMessage(received_ns, content, f"{self.name} ({self.type})")
+        return ReceivedMessage(received_ns, content, f"{self.name} ({self.type})", self._index)

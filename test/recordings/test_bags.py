@@ -8,7 +8,7 @@ from rosbags import rosbag1
 from rosbags.rosbag2 import CompressionFormat, CompressionMode
 
 from pose_forecast_node.errors import RecordingError
-from pose_forecast_node.perception.sources.source import Source
+from pose_forecast_node.perception.sources.rig import Rig
 from pose_forecast_node.recordings.bag.salvage import storage_files
 from pose_forecast_node.recordings.bag.typestore import known_types
 from pose_forecast_node.recordings.playback import run_recording
@@ -166,7 +166,7 @@ def test_wherever_a_file_is_cut_no_message_comes_out_changed(tmp_path, storage):
     whole, counts = file.read_bytes(), set()
     for size in range(len(whole) - 1, len(whole) - 20_000, -397):
         file.write_bytes(whole[:size])
-        read = [a.observation().poses for a in received_messages(file, Source(BODY_13, Settings()))]
+        read = [a.observation().poses for a in received_messages(file, Rig(BODY_13, Settings()))]
         assert np.array_equal(read, clip[: len(read)])
         counts.add(len(read))
     assert len(counts) > 3

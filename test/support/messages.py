@@ -13,6 +13,7 @@ from scipy.spatial.transform import Rotation
 from pose_forecast_node.messages import skeleton_cloud
 from pose_forecast_node.messages.wire import reader_from
 from pose_forecast_node.observation import Observation
+from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
 from pose_forecast_node.perception.sources.source import Source
 from pose_forecast_node.recordings.bag.typestore import BAG_FACTORY, known_types
 from pose_forecast_node.recordings.bag.typestore import make_message as make
@@ -214,8 +215,7 @@ def write_bag(path, messages, storage="mcap", compression=None):
 def decode(message, tree=None, **values):
     """By way of its bytes, as the product reads it."""
     kind = message.__msgtype__
-    source = Source(BODY_13, Settings(**values))
-    source.transforms = tree or source.transforms
+    source = Source(BODY_13, Settings(**values), tree or TfBuffer(), 0)
     return source.decoder("", kind)(as_read(message))
 
 

@@ -25,13 +25,13 @@ class FrameTransformer:
         self.camera_pose: Floats | None = None
         """(4, 4): where TF put the camera for the last poses, if it did."""
         self._anatomy = Anatomy(skeleton)
-        self._fixed_frame = fixed_frame.lstrip("/")
+        self.fixed_frame = fixed_frame.lstrip("/")
         self._last_frame: str | None = None
 
     def place(self, observation: Observation, stamp_ns: int) -> tuple[str, Floats]:
         """The frame, and the poses in it, with NaN for every kind of unseen joint."""
         poses, self.camera_pose = self._checked(observation), None
-        frame = self._fixed_frame or self.transforms.still_frame(observation.frame_id)
+        frame = self.fixed_frame or self.transforms.still_frame(observation.frame_id)
         if not len(poses):  # an empty message may name another frame than the rest, or none
             return frame if self._last_frame is None else self._last_frame, poses
         poses = self._in_metres(poses, observation, stamp_ns)

@@ -25,6 +25,9 @@ class Tick(NamedTuple):
     lag: float | None = None
     """For a frame no newer than the last: the seconds by which it is older than `stamp_ns`."""
 
+    def restarted(self) -> "Tick":
+        return self._replace(seconds=0.0, after_break=True, lag=None)
+
 
 class StreamClock:
     """Orders one stream's stamps, and finds its breaks. `latency` is seconds to take off them."""

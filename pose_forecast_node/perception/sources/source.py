@@ -1,45 +1,25 @@
-"""The first stage: all that is true of one sensor."""
+"""All that is true of one sensor."""
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from pose_forecast_node._util.arrays import Floats
+import numpy as np
+
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages.codecs import codec_for
 from pose_forecast_node.messages.common import DecodeContext, Message, SideInput
-from pose_forecast_node.observation import NANOSECONDS, Label, Observation, hold_time
+from pose_forecast_node.observation import NANOSECONDS, Observation, hold_time
 from pose_forecast_node.perception.frames.jumps import JumpDetector
 from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
 from pose_forecast_node.perception.frames.transformer import FrameTransformer
-from pose_forecast_node.perception.sources.clock import StreamClock, Tick
+from pose_forecast_node.perception.sources.clock import StreamClock
+from pose_forecast_node.perception.sources.measurement import Measurement
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.anatomy import Anatomy
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.layouts import load_layout
-
-
-@dataclass(frozen=True)
-class Measurement:
-    """One frame of detections, with nothing left in it of its sensor's frame, unit or clock."""
-
-    tick: Tick
-    stale_ns: int
-    """When it is too old to act on."""
-    frame_id: str
-    poses: Floats
-    """(P, J, 3) metres in `frame_id`, NaN where unseen."""
-    labels: tuple[Label, ...]
-    camera_frame: str
-    """Empty until a message has named it."""
-    in_metres: bool
-    """False while too little of anyone has been seen to be sure."""
-    jump: Floats | None
-    """(4, 4) by which TF may have just moved the fixed frame."""
-    from_last_frame: Floats | None
-    """(4, 4), if `frame_id` has just changed and TF connects the two."""
 
 
 class _Refusal(NamedTuple):
@@ -51,12 +31,19 @@ class _Refusal(NamedTuple):
 class Source:
     """One sensor's codec, clock, TF, unit and staleness: messages in, measurements out."""
 
-    def __init__(self, skeleton: Skeleton, settings: Settings) -> None:
-        self.skeleton, self.settings = skeleton, settings
-        self.transforms = TfBuffer()
-        self.transformer = FrameTransformer(skeleton, settings.fixed_frame, self.transforms)
+    def __init__(
+        self, skeleton: Skeleton, settings: Settings, transforms: TfBuffer, index: int
+    ) -> None:
+        """It is the source of the `index`th input topic."""
+        self._skeleton, self._settings, self._transforms = skeleton, settings, transforms
+        self.topic, self._layout = (
+            settings.input_topics[index],
+            settings.per_source("layout")[index],
+        )
+        self.latency = float(settings.per_source("latency")[index])
+        self.transformer = FrameTransformer(skeleton, settings.fixed_frame, transforms)
         self._anatomy = Anatomy(skeleton)
-        self._clock = StreamClock(float(settings.latency))
+        self._clock = StreamClock(self.latency)
         self._jumps = JumpDetector()
         self._refusal: _Refusal | None = None
         self.camera_frame = ""
@@ -64,8 +51,10 @@ class Source:
 
     @cached_property
     def _context(self) -> DecodeContext:
-        layout = load_layout(self.settings.layout, self.skeleton)
-        return DecodeContext(self.skeleton, layout, self.settings.min_confidence, self.transforms)
+        layout = load_layout(self._layout, self._skeleton)
+        return DecodeContext(
+            self._skeleton, layout, self._settings.min_confidence, self._transforms
+        )
 
     def decoder(self, topic: str, message_type: str) -> Callable[[Message], Observation]:
         codec, context = codec_for(topic, message_type), self._context
@@ -82,7 +71,7 @@ class Source:
         """Raises InputError, with the reason, for a frame that must not be answered."""
         # People who could not be placed are not tracked, so an empty frame must not clear them.
         if (refusal := self._refusal) is not None:
-            hold = hold_time(refusal.sightings, self.settings.hold_lost)
+            hold = hold_time(refusal.sightings, self._settings.hold_lost)
             if abs(received_ns - refusal.received_ns) > hold * NANOSECONDS:
                 refusal = None
             elif not len(observation.poses):
@@ -100,14 +89,14 @@ class Source:
         self._refusal = None
 
     def _measure(self, observation: Observation, received_ns: int) -> Measurement:
-        settings, tick = self.settings, self._clock.read(observation.stamp_ns, received_ns)
+        settings, tick = self._settings, self._clock.read(observation.stamp_ns, received_ns)
         captured_ns = tick.stamp_ns - round((tick.lag or 0) * NANOSECONDS)
         frame, poses = self.transformer.place(observation, captured_ns)
         from_last_frame = jump = None
         if frame != self._frame:
             with suppress(InputError):
-                from_last_frame = self.transforms.lookup(frame, self._frame or "", captured_ns)
-            tick = tick._replace(seconds=0.0, after_break=True, lag=None)
+                from_last_frame = self._transforms.lookup(frame, self._frame or "", captured_ns)
+            tick = tick.restarted()
             self._frame, self._jumps = frame, JumpDetector()
         self.camera_frame = observation.camera_frame or observation.frame_id or self.camera_frame
         self._clock.accept(tick, observation.stamp_ns)
@@ -115,11 +104,12 @@ class Source:
             jump = self._jumps.update(tick.uptime, self.transformer.camera_pose, poses)
         return Measurement(
             tick,
-            tick.stamp_ns + round((float(settings.latency) + settings.input_timeout) * NANOSECONDS),
+            tick.stamp_ns + round((self.latency + settings.input_timeout) * NANOSECONDS),
             frame,
             self._anatomy.without_impossible(poses),
             observation.labels or (None,) * len(poses),
-            self.camera_frame,
+            np.full(len(poses), tick.lag or 0.0),
+            (self.camera_frame,),
             self.transformer.units.unit is not None,
             jump,
             from_last_frame,

@@ -33,17 +33,25 @@ def match(
 
 
 def reidentify(
-    people: NDArray[Any], unseen_for: Floats, detections: Floats, labels: Sequence[Label]
+    people: NDArray[Any],
+    unseen_for: Floats,
+    detections: Floats,
+    labels: Sequence[Label],
+    up: Floats,
+    slack: Floats | float = 0.0,
 ) -> tuple[Ints, Ints]:
     """Unseen people and the new detections (D, J, 3) that are they, by their last sure sighting."""
     offsets = median_seen((detections - people["sure_pose"][:, None]).swapaxes(2, 3))
     walked = (
         np.minimum(PATH_TIMES, unseen_for[:, None])[..., None] * people["sure_velocity"][:, None]
     )
-    distances = norm(offsets[:, :, None] - walked[:, None]).min(2)
+    offsets = offsets[:, :, None] - walked[:, None]
+    # People crouch, and trackers sink a half-hidden body into the floor.
+    distances = norm(offsets - 0.7 * (offsets @ up)[..., None] * up).min(2)
     agree = _agreeing(people["label"], labels)
     reach = np.minimum(RETURN_GATE + 1.6 * unseen_for, LABELLED_RETURN_GATE)[:, None]
-    return assign(distances - SAME_LABEL * agree, distances < np.where(agree, reach, RETURN_GATE))
+    gates = np.where(agree, reach, RETURN_GATE) + np.reshape(slack, (-1, 1))
+    return assign(distances - SAME_LABEL * agree, distances < gates)
 
 
 def _agreeing(known: Collection[Label], offered: Collection[Label]) -> Mask:
@@ -52,7 +60,9 @@ def _agreeing(known: Collection[Label], offered: Collection[Label]) -> Mask:
 
 
 def assign(cost: Floats, allowed: Mask) -> tuple[Ints, Ints]:
-    rows, columns = linear_sum_assignment(np.where(allowed, cost, LABELLED_RETURN_GATE + 0.5))
+    rows, columns = linear_sum_assignment(
+        np.where(allowed, cost, cost[allowed].max(initial=1.5) + 1)
+    )
     kept = allowed[rows, columns]
     return rows[kept], columns[kept]
 

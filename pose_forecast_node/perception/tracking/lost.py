@@ -15,7 +15,7 @@ from pose_forecast_node.skeleton.geometry import norm, transformed
 Records = NDArray[Any]
 
 MAX_LOST = 2 * MAX_PEOPLE
-LOST_RADIUS = 1.0  # metres
+LOST_RADIUS, MAX_SLACK = 1.0, 3.0  # metres
 BRAKING_TIME, MAX_BRAKING = 0.5, 0.6  # seconds and metres, within which a walker comes to rest
 
 
@@ -24,6 +24,7 @@ def sighting_fields(joints: int) -> list[tuple[Any, ...]]:
     return [
         ("id", np.int64),
         ("label", object),
+        ("first_label", object),
         ("sightings", np.int64),
         ("unconfirmed", np.int64),  # sightings to go until a leap is believed
         ("sure_pose", float, (joints, 3)),
@@ -68,12 +69,24 @@ class LostPeople:
         self.records = records[np.sort(rank[-MAX_LOST:])]
 
     def reclaim(
-        self, arrivals: Records, poses: Floats, labels: Sequence[Label], now: float
+        self,
+        arrivals: Records,
+        poses: Floats,
+        labels: Sequence[Label],
+        up: Floats,
+        now: float,
+        blind_for: float,
     ) -> Mask:
-        """Gives those of the `arrivals` who were lost their past back. Returns who they are."""
+        """Gives those of the `arrivals` who were lost their past back. Returns who they are.
+
+        After `blind_for` seconds with no input they may be far off, and nobody was seen coming.
+        """
         found = np.zeros(len(arrivals), bool)
         if len(self.records) and len(arrivals):
-            lost, rows = reidentify(self.records, now - self.records["seen_at"], poses, labels)
+            slack = min(1.6 * blind_for, MAX_SLACK) * ~self.records["near_robot"]
+            lost, rows = reidentify(
+                self.records, now - self.records["seen_at"], poses, labels, up, slack
+            )
             arrivals[self._shared][rows], found[rows] = self.records[self._shared][lost], True
             self.records = np.delete(self.records, lost)
         return found

@@ -8,7 +8,7 @@ import numpy as np
 from pose_forecast_node._util.arrays import Floats, Ints, Mask
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.perception.frames.gravity import GravityEstimator
-from pose_forecast_node.perception.sources.source import Measurement
+from pose_forecast_node.perception.sources.measurement import Measurement
 from pose_forecast_node.perception.tracking.lost import Lost
 from pose_forecast_node.perception.tracking.scene import Scene
 from pose_forecast_node.perception.tracking.tracker import Tracker
@@ -59,6 +59,8 @@ class People:
         tick, poses, tracker = measurement.tick, measurement.poses, self._tracker
         if tick.after_break:
             self._restart(measurement)
+        if measurement.duplicates:
+            tracker.drop(measurement.duplicates)
         rows: Ints = np.flatnonzero(~np.isnan(poses[..., 0]).all(1))
         placed = len(rows) * measurement.in_metres
         unlocalized = self._unlocalized.update(tick.uptime, len(poses) - placed, placed)
@@ -71,7 +73,7 @@ class People:
         voting = tick.seconds - self._voted_at > VOTE_INTERVAL
         rotation = self._gravity_rotation(measurement, voting)
         labels = [measurement.labels[row] for row in rows]
-        tracks = tracker.update(tick.seconds, detections, labels, rotation, tick.lag or 0)
+        tracks = tracker.update(tick.seconds, detections, labels, rotation, measurement.lags[rows])
         if voting:
             self._vote(tracks, measurement)
         lost = self._lost(measurement)
@@ -81,9 +83,19 @@ class People:
                 "The tracker reports people, but no usable 3D joint of any. Check its depth "
                 "image, CameraInfo and TF, and the min_confidence parameter."
             )
-        when = tick.stamp_ns, measurement.stale_ns, measurement.frame_id
-        who = tracks, lost, rotation, unlocalized
-        return Scene(*when, self._segment, tick.seconds, *who, (measurement.camera_frame,))
+        return Scene(
+            tick.stamp_ns,
+            measurement.stale_ns,
+            measurement.frame_id,
+            self._segment,
+            tick.seconds,
+            tracks,
+            lost,
+            rotation,
+            unlocalized,
+            measurement.cameras,
+            measurement.blind,
+        )
 
     def forget_lost(self) -> int:
         """Returns how many there were."""
@@ -93,12 +105,15 @@ class People:
         return int((~released).sum())
 
     def _restart(self, measurement: Measurement) -> None:
-        tracker, uptime = self._tracker, measurement.tick.uptime
-        tracker.restart(uptime)
+        self._tracker.restart(measurement.tick.uptime)
         self._segment += 1
         self._voted_at = -np.inf
-        if measurement.frame_id == self.gravity.frame:
-            return
+        if measurement.frame_id != self.gravity.frame:
+            self._change_frame(measurement)
+        self._lost(measurement)  # finds who is near the robot, before anyone can be taken for them
+
+    def _change_frame(self, measurement: Measurement) -> None:
+        tracker, uptime = self._tracker, measurement.tick.uptime
         self.gravity = GravityEstimator(self._skeleton, measurement.frame_id)
         if measurement.from_last_frame is not None:
             tracker.move(measurement.from_last_frame)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from pose_forecast_node._util.arrays import Floats
+from pose_forecast_node.perception.sources.coverage import BlindFloor
 from pose_forecast_node.perception.tracking.lost import Lost
 from pose_forecast_node.perception.tracking.tracks import Tracks
 
@@ -26,6 +27,8 @@ class Scene:
     """People who count as present, but whom the tracker has given no usable place."""
     cameras: tuple[str, ...]
     """The frames in which the live sources report. One may be a fixed frame, or empty."""
+    blind: BlindFloor | None
+    """None while every source works."""
 
     def to_gravity_frame(self, points: Floats) -> Floats:
         return points if self.gravity_rotation is None else points @ self.gravity_rotation

@@ -8,7 +8,12 @@ from pose_forecast_node._util.arrays import Floats, Ints, Mask
 from pose_forecast_node.observation import CONFIRMING_SIGHTINGS, MAX_PEOPLE, Label
 from pose_forecast_node.perception.tracking.buffer import PoseBuffer
 from pose_forecast_node.perception.tracking.identities import IdAllocator, assign, match, reidentify
-from pose_forecast_node.perception.tracking.lost import LostPeople, move_sightings, sighting_fields
+from pose_forecast_node.perception.tracking.lost import (
+    LostPeople,
+    Records,
+    move_sightings,
+    sighting_fields,
+)
 from pose_forecast_node.perception.tracking.outliers import (
     flipped_joints,
     shared_error,
@@ -25,8 +30,10 @@ AS_EXPECTED = 0.1  # metres from where a joint was expected, within which nothin
 SAME_BODY = 0.25  # metres by which two trackers may differ about one person
 MAX_FLIPPED = 0.5  # seconds; if a flip lasts longer, it was we who had it the wrong way round
 SLOWEST_STEP = 0.21  # seconds between frames of the slowest tracker trained for
+RETURN_TIME = 1.0  # seconds after a break, within which the people from before it are expected
 COURSE_TIME = 0.4  # seconds over which a velocity is averaged; the last frames are often poor
 WALK_SPEED, REACH_SPEED = 1.6, 2.0  # m/s at which uncertainty in a hidden person or joint grows
+_Z = np.array([0.0, 0.0, 1.0])
 
 
 class Tracker:
@@ -41,6 +48,7 @@ class Tracker:
             [
                 *sighting_fields(joints),
                 ("captured_at", float),
+                ("lag", float),
                 ("unbroken_since", float),
                 ("unflipped_at", float),
                 ("seen_at", float, joints),
@@ -60,7 +68,7 @@ class Tracker:
         self._lose(np.ones(len(self._people), bool))
         self._people = self._people[:0]
         self._buffer = PoseBuffer(len(self._anatomy.skeleton), self._frames, self._fps)
-        self._time, self._epoch = 0.0, uptime
+        self._time, self._epoch, self._blind_for = 0.0, uptime, uptime - self._epoch - self._time
 
     def move(self, matrix: Floats) -> None:
         """Takes everyone, and their past, into another frame by a (4, 4) transform."""
@@ -70,6 +78,17 @@ class Tracker:
         self._buffer.move(matrix)
         move_sightings(people, matrix)
         move_sightings(self.lost.records, matrix)
+
+    def drop(self, labels: Sequence[Label]) -> None:
+        """Forgets tracks that were never people of their own."""
+
+        def real(people: Records) -> Mask:
+            pairs = zip(people["label"], people["first_label"], strict=True)
+            return np.array([now != first or now not in labels for now, first in pairs], bool)
+
+        self._buffer.regroup(staying := real(self._people), self._people["pose"][:0])
+        self._people = self._people[staying]
+        self.lost.keep(real(self.lost.records))
 
     def fits_better(self, matrix: Floats, time: float, detections: Floats) -> bool:
         """Whether the detections are nearer to where they were expected after that `move`."""
@@ -97,20 +116,24 @@ class Tracker:
         detections: Floats,
         labels: Sequence[Label],
         gravity_rotation: Floats | None,
-        lag: float = 0.0,
+        lags: Floats,
     ) -> Tracks:
-        """Detections (D, J, 3) are NaN where unseen, each has a joint, and they are `lag` s old."""
+        """Detections (D, J, 3) are NaN where unseen, have a joint each, and are `lags` s old."""
         step, self._time = time - self._time, time
         measured = np.full_like(self._people["pose"], np.nan)
+        up = _up(gravity_rotation)
         unmatched = np.ones(len(detections), bool)
         if len(self._people):
             expected = self._expected(step, time)
-            tracks, matched = self._match(expected, detections, labels)
+            tracks, matched = self._match(expected, detections, labels, up)
             measured[tracks], unmatched[matched] = detections[matched], False
+            self._people["lag"][tracks] = lags[matched]
             measured = self._reject_outliers(measured, expected, step, gravity_rotation)
             self._fill(measured, expected, step, gravity_rotation)
         newcomers = [label for label, new in zip(labels, unmatched, strict=True) if new]
-        measured = self._manage_tracks(measured, detections[unmatched], newcomers, gravity_rotation)
+        measured = self._manage_tracks(
+            measured, detections[unmatched], newcomers, lags[unmatched], gravity_rotation
+        )
 
         people = self._people
         unseen = time - people["seen_at"]
@@ -121,7 +144,7 @@ class Tracker:
         span = np.clip(ages, 1 / self._fps, back / self._fps)
         people["velocity"] = (window[-1] - window[-1 - back])[..., :3] / span[:, None, None]
         self._update_uncertainty(step)
-        self._note_sightings(unseen.min(1) == 0, ages, time - lag)
+        self._note_sightings(unseen.min(1) == 0, ages, time - people["lag"])
         order = people["id"].argsort()
         window = window[:, order]
         return Tracks(
@@ -135,10 +158,11 @@ class Tracker:
             self._min_radius(unseen, gravity_rotation)[order],
         )
 
-    def _note_sightings(self, seen: Mask, ages: Floats, captured_at: float) -> None:
+    def _note_sightings(self, seen: Mask, ages: Floats, captured_at: Floats) -> None:
         people = self._people
-        since = captured_at - people["captured_at"]
+        since = np.maximum(captured_at - people["captured_at"], 0)
         np.copyto(people["captured_at"], captured_at, where=seen)
+        seen = seen & (since > 1e-7)  # fusion repeats a slow camera's view
         people["sightings"] += seen
         if (doubted := seen & (people["unconfirmed"] > 0)).any():
             elsewhere = median_seen(norm(people["pose"] - people["sure_pose"])) > SAME_BODY
@@ -180,7 +204,7 @@ class Tracker:
         return expected
 
     def _match(
-        self, expected: Floats, detections: Floats, labels: Sequence[Label]
+        self, expected: Floats, detections: Floats, labels: Sequence[Label], up: Floats
     ) -> tuple[Ints, Ints]:
         people = self._people
         in_order = list(people["label"]) == list(labels)
@@ -197,7 +221,11 @@ class Tracker:
             left = np.delete(np.arange(len(people)), tracks)
             new = np.delete(np.arange(len(detections)), matched)
             same = reidentify(
-                people[left], unseen_for[left], detections[new], [labels[i] for i in new.tolist()]
+                people[left],
+                unseen_for[left],
+                detections[new],
+                [labels[i] for i in new.tolist()],
+                up,
             )
             tracks, matched = np.append(tracks, left[same[0]]), np.append(matched, new[same[1]])
         for track, detection in zip(tracks, matched, strict=True):
@@ -264,6 +292,7 @@ class Tracker:
         measured: Floats,
         entering: Floats,
         labels: Sequence[Label],
+        lags: Floats,
         gravity_rotation: Floats | None,
     ) -> Floats:
         """Loses people hidden too long and adds the new. Returns `measured` for who is left."""
@@ -276,13 +305,18 @@ class Tracker:
         self._lose(~staying)
         new = np.zeros(len(entering), self._record)
         new["pose"] = self._anatomy.completed(entering, gravity_rotation)
-        back = self.lost.reclaim(new, entering, labels, self._epoch + time)
+        blind_for = self._blind_for * (time < RETURN_TIME)
+        back = self.lost.reclaim(
+            new, entering, labels, _up(gravity_rotation), self._epoch + time, blind_for
+        )
         new["unconfirmed"][back & (new["unconfirmed"] == 0)] = CONFIRMING_SIGHTINGS
         in_use = np.concatenate([people["id"][staying], self.lost.records["id"], new["id"][back]])
         unknown = [label for label, known in zip(labels, back, strict=True) if not known]
         new["id"][~back] = self._id_source.issue(unknown, in_use.tolist())
-        new["label"] = labels
-        new["captured_at"] = new["unbroken_since"] = new["unflipped_at"] = time
+        new["first_label"][~back] = unknown
+        new["label"], new["lag"] = labels, lags
+        new["captured_at"] = time - lags - 1e-3
+        new["unbroken_since"] = new["unflipped_at"] = time
         new["seen_at"] = np.where(np.isnan(entering[..., 0]), NEVER, time)
         self._people = np.concatenate([people[staying], new])
         self._buffer.regroup(staying, new["pose"])
@@ -300,3 +334,7 @@ class Tracker:
         people["uncertainty"] = np.maximum(
             uncertainty, people["uncertainty"] * np.exp(-step / 0.1) - 1e-3
         )
+
+
+def _up(gravity_rotation: Floats | None) -> Floats:
+    return _Z if gravity_rotation is None else gravity_rotation[:, 2]

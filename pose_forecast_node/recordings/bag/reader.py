@@ -12,7 +12,6 @@ from rosbags.highlevel import AnyReader
 
 from pose_forecast_node.errors import InputError, RecordingError
 from pose_forecast_node.messages.codecs import (
-    CODECS,
     hinted_topics,
     likely_topics,
     refuse_oversize,
@@ -23,10 +22,10 @@ from pose_forecast_node.messages.images import Role, rgbd_topics
 from pose_forecast_node.messages.tf import TF_MESSAGE
 from pose_forecast_node.messages.wire import Reader, reader_from
 from pose_forecast_node.observation import Observation, ReceivedMessage
-from pose_forecast_node.perception.sources.source import Source
+from pose_forecast_node.perception.sources.rig import Rig
 from pose_forecast_node.recordings.bag.salvage import SalvagedBag, needs_salvage, storage_files
 from pose_forecast_node.recordings.bag.typestore import known_types
-from pose_forecast_node.settings import Settings
+from pose_forecast_node.settings import DEFAULT_TOPIC
 from pose_forecast_node.skeleton.layouts import named_layout
 
 log = logging.getLogger(__name__)
@@ -80,8 +79,8 @@ def _open(path: Path, stack: ExitStack) -> IntactBag | SalvagedBag:
     return bag
 
 
-def _choose_topic(topics: dict[str, str], settings: Settings, path: Path) -> str:
-    wanted, unspecified = settings.input_topic, not settings.topic_is_named
+def _choose_topic(topics: dict[str, str], wanted: str, path: Path) -> str:
+    unspecified = wanted == DEFAULT_TOPIC
     named = [topic for topic in topics if topic.strip("/") == wanted.strip("/")]
     candidates = named or (likely_topics(topics) if unspecified else [])
     if len(candidates) == 1:
@@ -89,7 +88,7 @@ def _choose_topic(topics: dict[str, str], settings: Settings, path: Path) -> str
     if candidates:
         raise RecordingError(
             f"{path} has several topics that may be skeletons: {', '.join(candidates)}. "
-            "Choose one with --topic."
+            "Choose with --topic: one, or several separated by commas."
         )
     listing = ", ".join(f"{topic} ({kind})" for topic, kind in topics.items()) or "no messages"
     missing = "no skeletons" if unspecified else f"nothing on {wanted}"
@@ -103,7 +102,7 @@ Decoder = Callable[[str, Message], Observation | None]
 """Takes a topic and its message. None: more messages are needed for an observation."""
 
 
-def _image_decoder(topics: dict[Role, str], source: Source) -> Decoder:
+def _image_decoder(topics: dict[Role, str], source: Rig) -> Decoder:
     from pose_forecast_node.camera.skeletons import (  # needs the 'camera' extra
         detect_people,
         load_detector,
@@ -124,19 +123,24 @@ def _image_decoder(topics: dict[Role, str], source: Source) -> Decoder:
 
 
 def _input_of(
-    bag: IntactBag | SalvagedBag, source: Source, path: Path
-) -> tuple[list[str], Decoder]:
-    settings = source.settings
-    images = rgbd_topics(bag.topics, settings.input_topic if settings.topic_is_named else "")
-    if images and (settings.topic_is_named or not hinted_topics(bag.topics)):
-        return list(images.values()), _image_decoder(images, source)
-    chosen = _choose_topic(bag.topics, settings, path)
-    decode = source.decoder(chosen, bag.topics[chosen])
-    return [chosen], lambda _, message: decode(message)
+    topics: dict[str, str], rig: Rig, index: int, path: Path
+) -> tuple[list[str], Decoder, list[SideInput]]:
+    """One source's topics, what decodes them, and what else that wants to hear."""
+    source = rig.sources[index]
+    named = source.topic != DEFAULT_TOPIC
+    images = rgbd_topics(topics, source.topic if named else "")
+    if images and (named or not hinted_topics(topics)):
+        return list(images.values()), _image_decoder(images, rig), []
+    chosen = _choose_topic(topics, source.topic, path)
+    decode, side = (
+        source.decoder(chosen, topics[chosen]),
+        source.side_inputs(chosen, topics[chosen]),
+    )
+    return [chosen], lambda _, message: decode(message), side
 
 
 def _side_inputs(
-    topics: dict[str, str], wanted: Iterable[SideInput], source: Source
+    topics: dict[str, str], wanted: Iterable[SideInput], source: Rig
 ) -> dict[str, list[Callable[[Message], None]]]:
     takers: dict[str, list[Callable[[Message], None]]] = {}
     for name, kind in topics.items():
@@ -153,29 +157,31 @@ def _side_inputs(
 
 
 def read_bag(
-    path: Path, source: Source, advance: Callable[[int], None], wanted: Sequence[SideInput]
+    path: Path, source: Rig, advance: Callable[[int], None], wanted: Sequence[SideInput]
 ) -> Iterator[ReceivedMessage]:
     """Also gives the source the bag's TF. `advance` is told each message's time beforehand."""
     with ExitStack() as stack:
         bag = _open(path, stack)
-        topics, decode = _input_of(bag, source, path)
-        origin = f"{topics[0]} ({bag.topics[topics[0]]})"
-        if (kind := bag.topics[topics[0]]) in CODECS:
-            wanted = [*wanted, *source.side_inputs(topics[0], kind)]
-        side = _side_inputs(bag.topics, wanted, source)
-        reader_for = cache(bag.reader)
-        for topic, received_ns, data in bag.messages({*topics, *side}):
+        inputs: dict[str, tuple[Decoder, str, int]] = {}
+        for index in range(len(source.sources)):
+            topics, decode, more = _input_of(bag.topics, source, index, path)
+            inputs |= dict.fromkeys(
+                topics, (decode, f"{topics[0]} ({bag.topics[topics[0]]})", index)
+            )
+            wanted = [*wanted, *more]
+        side, reader_for = _side_inputs(bag.topics, wanted, source), cache(bag.reader)
+        for topic, received_ns, data in bag.messages({*inputs, *side}):
             advance(received_ns)
+            content: Observation | InputError | None
             try:
                 message = _parse(reader_for, topic, bag.topics[topic], data)
-                if topic in side:
-                    for take in side[topic]:
-                        take(message)
-                elif (observation := decode(topic, message)) is not None:
-                    yield ReceivedMessage(received_ns, observation, origin)
+                for take in side.get(topic, ()):
+                    take(message)
+                content = inputs[topic][0](topic, message) if topic in inputs else None
             except InputError as error:
-                if topic not in side:
-                    yield ReceivedMessage(received_ns, error, origin)
+                content = error
+            if topic in inputs and content is not None:
+                yield ReceivedMessage(received_ns, content, *inputs[topic][1:])
 
 
 def _parse(reader_for: Callable[[str], Reader], topic: str, kind: str, data: bytes) -> Message:
