@@ -53,7 +53,7 @@ class Presence:
         }
         away_for = np.minimum(lost.unseen_for, now - np.array([self._near_at[i] for i in ids]))
         hold = np.where(lost.confirmed, settings.hold_lost, PHANTOM_HOLD)
-        return Verdict(near, left, ~near & (away_for > hold))
+        return Verdict(near, left | (~near & (away_for > hold)))
 
 
 def _gaps(poses: Floats, centres: Floats, radii: Floats) -> Floats:

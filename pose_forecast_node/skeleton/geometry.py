@@ -30,6 +30,23 @@ def median_seen(values: Floats) -> Floats:
     return medians
 
 
+def pose_distances(skeleton: Skeleton, poses: Floats, others: Floats) -> Floats:
+    """(P, Q): the median over joints, whichever way round left and right are."""
+    straight, mirrored = (norm(p[:, None] - others) for p in (poses, poses[:, skeleton.mirrored]))
+    return median_seen(np.minimum(straight, mirrored))
+
+
+def moves_toward(matrix: Floats, poses: Floats, targets: Floats) -> bool:
+    """Whether a transform (4, 4) brings some of the poses nearer to each of the targets."""
+    if not len(poses) or not len(targets):
+        return False
+    moved, unmoved = (
+        median_seen(norm(some[:, None] - targets)).min(0).sum()
+        for some in (transformed(poses, matrix), poses)
+    )
+    return bool(moved < unmoved)
+
+
 def keep_limbs(skeleton: Skeleton, poses: Floats, observed: Floats) -> Floats:
     """`poses`, with each limb brought to within LIMB_SLACK of its length in `observed`."""
     limbs = skeleton.limb_vectors @ poses

@@ -127,7 +127,7 @@ def test_someone_who_cannot_be_placed_counts_as_present(forecaster, others, unre
 
 
 @pytest.mark.parametrize("lag", [0, 0.025, 0.2])
-@pytest.mark.parametrize("others", [(), (FAR,)], ids=["nobody", "another"])
+@pytest.mark.parametrize("others", [(), (FAR,), (person(1.1),)], ids=["nobody", "far", "close"])
 def test_a_slower_second_publisher_is_heard(forecaster, lag, others):
     cell = Cell(forecaster)
     for _ in range(30):

@@ -131,7 +131,7 @@ def test_a_ros_1_bag(tmp_path, check):
 def test_several_likely_topics_must_be_chosen_from(tmp_path, check):
     both = [*ZED, ("/second/skeletons", ZED[-1][1], ZED[-1][2])]
     bag = m.write_bag(tmp_path / "bag", both)
-    with pytest.raises(RecordingError, match="Choose one with --topic"):
+    with pytest.raises(RecordingError, match="Choose with --topic"):
         check(bag)
     assert check(bag, input_topic=ZED[1][0]) == 60
     with pytest.raises(RecordingError, match="nothing on /nope"):

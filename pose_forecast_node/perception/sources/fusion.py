@@ -13,7 +13,13 @@ from scipy.optimize import linear_sum_assignment
 from pose_forecast_node._util.arrays import Floats, Ints, Mask
 from pose_forecast_node.observation import MAX_PEOPLE
 from pose_forecast_node.skeleton.anatomy import Anatomy
-from pose_forecast_node.skeleton.geometry import median_seen, norm, transformed
+from pose_forecast_node.skeleton.geometry import (
+    median_seen,
+    moves_toward,
+    norm,
+    pose_distances,
+    transformed,
+)
 
 SAME_PERSON = 0.6  # metres between a detection and whom it can be
 DUPLICATE = 0.35  # metres between two people who may be one, if no camera has ever seen both
@@ -21,7 +27,7 @@ STAND_IN_TIME = 0.2  # seconds that someone must last, who appeared just as anot
 KEPT_FOR = 1.0  # seconds without any view, after which it is for the tracker to know them again
 DRIFT_TIME, MAX_OFFSET = 2.0, 0.25  # seconds and metres, toward and from the mean of the views
 LIMB_LAG = 0.08  # seconds for which a limb's swing can be extrapolated
-STALE_LAG = 0.06  # seconds of lag at which a view counts half
+STALE_LAG = 0.04  # seconds of lag at which a view counts half
 MIN_JITTER, SURPRISE = 0.008, 0.05  # metres in a frame
 TRUNK_WIDTH, BEHIND_TRUNK = 0.2, 0.3  # metres, and the weight of a joint that it hides
 SWAP_TIME = 1.0  # seconds over which evidence that left and right are exchanged is gathered
@@ -97,19 +103,11 @@ class Fusion:
     def follow(self, source: int, jump: Floats, detections: Floats) -> bool:
         """Moves everyone by a step (4, 4) in TF, if that source's detections have stepped so."""
         people = self._people
-        if not len(people) or not len(detections):
-            return False
-        views = np.where(
-            np.isnan(people["view"][:, source]), people["pose"], people["view"][:, source]
-        )
-        moved, unmoved = (
-            median_seen(norm(poses[:, None] - detections)).min(0).sum()
-            for poses in (transformed(views, jump), views)
-        )
-        if moved < unmoved:
+        own = people["view"][:, source]
+        if followed := moves_toward(jump, np.where(np.isnan(own), people["pose"], own), detections):
             for name in ("pose", "view", "view_as_used"):
                 people[name] = transformed(people[name], jump)
-        return bool(moved < unmoved)
+        return followed
 
     def fuse(self, time: float, live: Mask, cameras: Floats) -> Fused:
         """`live` is (S,). `cameras` is (S, 3): where each is, or NaN."""
@@ -179,11 +177,7 @@ class Fusion:
             np.isnan(own[..., 0]), people["time"][:, None], people["view_time"][:, [source]]
         )
         expected += np.clip(time - since, -0.5, 0.5)[..., None] * people["body_velocity"][:, None]
-        either_way = np.minimum(
-            norm(expected[:, None] - detections),
-            norm(expected[:, None, self._skeleton.mirrored] - detections),
-        )
-        distances = median_seen(either_way)
+        distances = pose_distances(self._skeleton, expected, detections)
         # Squared, so that a shift which all detections share does not change who is who.
         rows, columns = linear_sum_assignment(np.minimum(distances, SAME_PERSON) ** 2)
         # Two people who were taken for one are told apart again as their views part.

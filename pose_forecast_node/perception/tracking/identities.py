@@ -9,27 +9,52 @@ from scipy.optimize import linear_sum_assignment
 
 from pose_forecast_node._util.arrays import Floats, Ints, Mask
 from pose_forecast_node.observation import Label
-from pose_forecast_node.skeleton.geometry import median_seen, norm
+from pose_forecast_node.skeleton.body import Skeleton
+from pose_forecast_node.skeleton.geometry import median_seen, norm, pose_distances
 
+AS_EXPECTED = 0.1  # metres from where a joint was expected, within which nothing is amiss
 SAME_LABEL = 0.12  # metres of distance that the tracker's own id is worth
 GATE = 0.5  # metres within which a detection can be the same person, plus ...
 GATE_SPEED = 2.5  # ... this many for each second unseen
 MAX_GATE = 1.0
-# Metres from a lost person's path within which someone new is taken for them. Anyone else would
+# Metres from where someone was lost, within which someone new is taken for them. Anyone else would
 # have been seen coming. Trackers reuse their ids, so even an id is believed only nearby.
 RETURN_GATE, LABELLED_RETURN_GATE = 1.0, 2.0
-PATH_TIMES = np.linspace(0, 3, 7)  # seconds for which they may have walked on
+# Or they have walked on: metres off their path, for so many seconds, at these shares of their pace.
+PATH_GATE, WALKING_ON, PACES = 0.6, 3.0, np.array([0.5, 0.75, 1, 1.2])
 ID_LIMIT = 2**32
 
 
-def match(
-    distances: Floats, unseen_for: Floats, known: Collection[Label], offered: Collection[Label]
+def associate(
+    skeleton: Skeleton,
+    people: NDArray[Any],
+    free: Mask,
+    expected: Floats,
+    time: float,
+    detections: Floats,
+    labels: Sequence[Label],
+    up: Floats,
 ) -> tuple[Ints, Ints]:
-    """Tracks and the detections that continue them, from distances (tracks, detections)."""
+    """Those of the `free` tracks that detections continue, and which. They take their labels."""
+    in_order = list(people["label"]) == list(labels) and free.all()
+    if in_order and not (norm(detections - expected) > AS_EXPECTED).any():  # the usual case
+        return np.arange(len(people)), np.arange(len(people))
+    unseen_for = time - people["seen_at"].max(1)
     gates = np.minimum(GATE + GATE_SPEED * unseen_for, MAX_GATE)[:, None]
-    cost = distances - SAME_LABEL * _agreeing(known, offered)
+    cost = pose_distances(skeleton, expected, detections)
+    cost -= SAME_LABEL * _agreeing(people["label"], labels)
     # Someone seen a moment ago has a better claim than a guess at where someone hidden is.
-    return assign(cost + 0.2 * unseen_for[:, None], cost < gates)
+    tracks, matched = assign(cost + 0.2 * unseen_for[:, None], (cost < gates) & free[:, None])
+    if len(tracks) < min(free.sum(), len(detections)):
+        # Someone who vanishes as another appears nearby has most likely leapt.
+        left = np.setdiff1d(np.flatnonzero(free), tracks)
+        new = np.delete(np.arange(len(detections)), matched)
+        offered = [labels[index] for index in new.tolist()]
+        same = reidentify(people[left], unseen_for[left], detections[new], offered, up)
+        tracks, matched = np.append(tracks, left[same[0]]), np.append(matched, new[same[1]])
+    for track, detection in zip(tracks, matched, strict=True):
+        people["label"][track] = labels[detection]
+    return tracks, matched
 
 
 def reidentify(
@@ -42,16 +67,18 @@ def reidentify(
 ) -> tuple[Ints, Ints]:
     """Unseen people and the new detections (D, J, 3) that are they, by their last sure sighting."""
     offsets = median_seen((detections - people["sure_pose"][:, None]).swapaxes(2, 3))
-    walked = (
-        np.minimum(PATH_TIMES, unseen_for[:, None])[..., None] * people["sure_velocity"][:, None]
-    )
-    offsets = offsets[:, :, None] - walked[:, None]
-    # People crouch, and trackers sink a half-hidden body into the floor.
-    distances = norm(offsets - 0.7 * (offsets @ up)[..., None] * up).min(2)
-    agree = _agreeing(people["label"], labels)
+
+    def apart(offsets: Floats) -> Floats:
+        # People crouch, and trackers sink a half-hidden body into the floor.
+        return norm(offsets - 0.7 * (offsets @ up)[..., None] * up)
+
+    distances, agree = apart(offsets), _agreeing(people["label"], labels)
     reach = np.minimum(RETURN_GATE + 1.6 * unseen_for, LABELLED_RETURN_GATE)[:, None]
-    gates = np.where(agree, reach, RETURN_GATE) + np.reshape(slack, (-1, 1))
-    return assign(distances - SAME_LABEL * agree, distances < gates)
+    allowed = distances < np.where(agree, reach, RETURN_GATE) + np.reshape(slack, (-1, 1))
+    travel = people["sure_velocity"] * (unseen_for * (unseen_for < WALKING_ON))[:, None]
+    off_path = apart(offsets[:, :, None] - PACES[:, None] * travel[:, None, None]).min(2)
+    cost = np.minimum(distances, off_path) - SAME_LABEL * agree
+    return assign(cost, allowed | (off_path < PATH_GATE))
 
 
 def _agreeing(known: Collection[Label], offered: Collection[Label]) -> Mask:

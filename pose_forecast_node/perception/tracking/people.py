@@ -21,7 +21,7 @@ from pose_forecast_node.skeleton.geometry import norm
 
 VOTE_INTERVAL = 0.19  # seconds between looks at which way is up
 REPEAT = 0.001  # seconds of lag, below which a stamp is the same as the last
-RECALL = 10.0  # seconds for which someone who has walked off gets their id back
+RECALL = 10.0  # seconds for which someone who is released still gets their id back
 
 
 class Verdict(NamedTuple):
@@ -30,7 +30,6 @@ class Verdict(NamedTuple):
     near_robot: Mask
     released: Mask
     """No longer counted as present, but still known if they come back."""
-    forgotten: Mask
 
 
 class People:
@@ -73,7 +72,14 @@ class People:
         voting = tick.seconds - self._voted_at > VOTE_INTERVAL
         rotation = self._gravity_rotation(measurement, voting)
         labels = [measurement.labels[row] for row in rows]
-        tracks = tracker.update(tick.seconds, detections, labels, rotation, measurement.lags[rows])
+        tracks = tracker.update(
+            tick.seconds,
+            detections,
+            labels,
+            rotation,
+            measurement.lags[rows],
+            late=tick.lag is not None,
+        )
         if voting:
             self._vote(tracks, measurement)
         lost = self._lost(measurement)
@@ -157,8 +163,8 @@ class People:
             return memory.nobody
         lost = memory.view(measurement.tick.uptime, self.gravity.up)
         verdict = self._judge(lost, measurement)
-        released = memory.records["released"] | verdict.released | verdict.forgotten
+        released = memory.records["released"] | verdict.released
         memory.records["released"] = released
         memory.records["near_robot"] = lost.near_robot[:] = verdict.near_robot & ~released
-        memory.keep(~verdict.forgotten & ~(released & (lost.unseen_for > RECALL)))
+        memory.keep(~released | (lost.confirmed & (lost.unseen_for < RECALL)))
         return lost[~released]

@@ -4,10 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pose_forecast_node._util.arrays import Floats, Ints, Mask
+from pose_forecast_node._util.arrays import Floats, Mask
 from pose_forecast_node.observation import CONFIRMING_SIGHTINGS, MAX_PEOPLE, Label
 from pose_forecast_node.perception.tracking.buffer import PoseBuffer
-from pose_forecast_node.perception.tracking.identities import IdAllocator, assign, match, reidentify
+from pose_forecast_node.perception.tracking.identities import (
+    AS_EXPECTED,
+    IdAllocator,
+    assign,
+    associate,
+)
 from pose_forecast_node.perception.tracking.lost import (
     LostPeople,
     Records,
@@ -21,12 +26,11 @@ from pose_forecast_node.perception.tracking.outliers import (
 )
 from pose_forecast_node.perception.tracking.tracks import Tracks
 from pose_forecast_node.skeleton.anatomy import Anatomy
-from pose_forecast_node.skeleton.geometry import median_seen, norm, transformed
+from pose_forecast_node.skeleton.geometry import median_seen, moves_toward, norm, transformed
 
 MAX_TRACKS = 2 * MAX_PEOPLE
 NEVER = -1e9  # when a joint that has never been seen was last seen
 RELAX_AFTER = 0.25  # seconds unseen, after which a joint eases into the rest pose
-AS_EXPECTED = 0.1  # metres from where a joint was expected, within which nothing is amiss
 SAME_BODY = 0.25  # metres by which two trackers may differ about one person
 MAX_FLIPPED = 0.5  # seconds; if a flip lasts longer, it was we who had it the wrong way round
 SLOWEST_STEP = 0.21  # seconds between frames of the slowest tracker trained for
@@ -92,14 +96,7 @@ class Tracker:
 
     def fits_better(self, matrix: Floats, time: float, detections: Floats) -> bool:
         """Whether the detections are nearer to where they were expected after that `move`."""
-        if not len(self._people) or not len(detections):
-            return False
-        expected = self._expected(time - self._time, time)
-        moved, unmoved = (
-            median_seen(norm(poses[:, None] - detections)).min(0).sum()
-            for poses in (transformed(expected, matrix), expected)
-        )
-        return bool(moved < unmoved)
+        return moves_toward(matrix, self._expected(time - self._time, time), detections)
 
     def news(self, captured_at: float, detections: Floats) -> Mask:
         """Which detections of a late frame show someone of whom we have nothing newer."""
@@ -117,6 +114,8 @@ class Tracker:
         labels: Sequence[Label],
         gravity_rotation: Floats | None,
         lags: Floats,
+        *,
+        late: bool,
     ) -> Tracks:
         """Detections (D, J, 3) are NaN where unseen, have a joint each, and are `lags` s old."""
         step, self._time = time - self._time, time
@@ -125,7 +124,12 @@ class Tracker:
         unmatched = np.ones(len(detections), bool)
         if len(self._people):
             expected = self._expected(step, time)
-            tracks, matched = self._match(expected, detections, labels, up)
+            # A late frame says nothing of anyone who has been captured since.
+            newest = time - lags.min(initial=np.inf) - 1e-6 if late else np.inf
+            free = self._people["captured_at"] < newest
+            tracks, matched = associate(
+                self._anatomy.skeleton, self._people, free, expected, time, detections, labels, up
+            )
             measured[tracks], unmatched[matched] = detections[matched], False
             self._people["lag"][tracks] = lags[matched]
             measured = self._reject_outliers(measured, expected, step, gravity_rotation)
@@ -202,35 +206,6 @@ class Tracker:
             people["pose"] + body * step + (people["velocity"] - body) * swing[..., None]
         )
         return expected
-
-    def _match(
-        self, expected: Floats, detections: Floats, labels: Sequence[Label], up: Floats
-    ) -> tuple[Ints, Ints]:
-        people = self._people
-        in_order = list(people["label"]) == list(labels)
-        if in_order and not (norm(detections - expected) > AS_EXPECTED).any():  # the usual case
-            return np.arange(len(people)), np.arange(len(people))
-        either_way = np.minimum(
-            norm(expected[:, None] - detections),
-            norm(expected[:, None, self._anatomy.skeleton.mirrored] - detections),
-        )
-        unseen_for = self._time - people["seen_at"].max(1)
-        tracks, matched = match(median_seen(either_way), unseen_for, list(people["label"]), labels)
-        if len(tracks) < min(len(people), len(detections)):
-            # Someone who vanishes as another appears nearby has most likely leapt.
-            left = np.delete(np.arange(len(people)), tracks)
-            new = np.delete(np.arange(len(detections)), matched)
-            same = reidentify(
-                people[left],
-                unseen_for[left],
-                detections[new],
-                [labels[i] for i in new.tolist()],
-                up,
-            )
-            tracks, matched = np.append(tracks, left[same[0]]), np.append(matched, new[same[1]])
-        for track, detection in zip(tracks, matched, strict=True):
-            people["label"][track] = labels[detection]
-        return tracks, matched
 
     def _reject_outliers(
         self, measured: Floats, expected: Floats, step: float, gravity_rotation: Floats | None
