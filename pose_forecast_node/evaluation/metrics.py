@@ -18,8 +18,7 @@ AT_REST, SETS_OFF = 0.05, 0.2
 def onsets(window: Floats, truth: Floats) -> Mask:
     """(..., J): the joints that rest through the window (frames, ..., J, 3), and then set off."""
     resting = (norm(window - window[-1]) < AT_REST).all(0)
-    starting: Mask = resting & (norm(truth - window[-1]) > SETS_OFF).any(0)
-    return starting
+    return np.asarray(resting & (norm(truth - window[-1]) > SETS_OFF).any(0))
 
 
 def aligned_errors(poses: Floats, truth: Floats) -> Floats:

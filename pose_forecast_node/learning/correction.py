@@ -36,9 +36,8 @@ class StreamingKernel:
     def features(self, situations: Floats) -> Floats:
         """(N, FEATURES), each row of unit length."""
         phases = situations @ self._waves
-        return np.concatenate([np.cos(phases), np.sin(phases)], 1) * np.float32(
-            (2 / FEATURES) ** 0.5
-        )
+        waves: Floats = np.concatenate([np.cos(phases), np.sin(phases)], 1) * (2 / FEATURES) ** 0.5
+        return waves
 
     def update(self, features: Floats, surprises: Floats, importance: Floats) -> None:
         """`surprises` (N, outputs) is what the present weights leave unexplained."""

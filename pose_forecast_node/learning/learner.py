@@ -28,8 +28,9 @@ MIN_TRAINING_SAMPLES = 60
 MAX_ERROR_RATIO = 0.98
 # Novelty is the logarithm of the distance to the nearest remembered moment. These are how far above
 # the usual smaller radii end and correcting ends, and the fade to each.
-UNUSUAL, UNFAMILIAR, FADE = 1.6, 2.4, 0.7
-MAX_USUAL_NOVELTY = np.log(0.1)
+UNUSUAL, UNFAMILIAR, FADE = 1.6, 2.1, 0.7
+LIMITS = np.array([[UNFAMILIAR], [UNUSUAL]])
+MAX_USUAL_NOVELTY = np.log(0.06)
 NEW_TASK_SPAN = 30  # samples
 REFIT_AT_ONCE = 64
 
@@ -43,6 +44,7 @@ class PendingSample:
     partners: Ints
     situations: Floats
     novelty: Floats
+    """(2, P): among all moments, and among those off probation."""
     corrected: Floats
     published: Floats
     radii: Floats
@@ -90,16 +92,17 @@ class SiteLearner:
         partners = self._situations.partners(people)
         situations = self._situations.of(people, partners, base)
         # What was learned on the site's usual work says nothing about someone doing anything else.
-        novelty = np.log(self.memory.distance(situations) + DISTINCT)
+        novelty = np.log(self.memory.distances(situations) + DISTINCT)
         excess = novelty - min(self.usual_novelty, MAX_USUAL_NOVELTY)
+        familiar, proven = _faded(LIMITS - excess)
         measured = uncertainty < MAX_UNCERTAINTY
-        sure = (_faded(UNUSUAL - excess) * (trusted & (not self.camera.moved)))[:, None] * measured
+        sure = (proven * (trusted & (not self.camera.moved)))[:, None] * measured
 
         correcting, corrected = self.correcting, base.positions
         if correcting or to_learn:
             present = people.window[-1]
             amounts = by_rows(self.kernel.features(situations), self.kernel.weights)
-            amounts *= _faded(UNFAMILIAR - excess)[:, None]
+            amounts *= familiar[:, None]
             if self.inherited:
                 amounts += self.inherited.amounts(base.context)
             moving = np.tanh(norm(base.positions[-1] - present).max(1) / MIN_TRAVEL) ** 2
@@ -107,7 +110,7 @@ class SiteLearner:
             change = _as_travel(amounts, base.heading, CURVES)
             corrected = keep_limbs(self._skeleton, base.positions + change, present)
 
-        factors = self.radii.factors(correcting, base.radii[KNOTS], novelty, sure)
+        factors = self.radii.factors(correcting, base.radii[KNOTS], novelty[1], sure)
         scale = np.exp(BETWEEN_KNOTS @ factors.reshape(len(KNOTS), -1))
         radii = base.radii * scale.reshape(base.radii.shape)
         if correcting and sure.min() < 1:  # on unfamiliar motion, a sphere holds the model's own
@@ -129,11 +132,11 @@ class SiteLearner:
             return
         known &= usable[:, None]
 
-        self.radii.update(errors, known, base.radii[KNOTS], sample.novelty)
+        self.radii.update(errors, known, base.radii[KNOTS], sample.novelty[1])
         self.radius_scale += ((sample.radii / base.radii).mean((1, 2)) - self.radius_scale) / 30
 
         means = np.where(known, errors, 0).sum((1, 3))[:, usable] / known.sum((0, 2))[usable]
-        novelties = sample.novelty[usable].tolist()
+        novelties = sample.novelty[1, usable].tolist()
         for pair, novelty in zip(means.T, novelties, strict=True):
             self.samples, self.scored = self.samples + 1, self.scored + 1
             spans = np.minimum(self.scored, ERROR_SPANS)
@@ -142,6 +145,8 @@ class SiteLearner:
             self._unusual_lately += (unusual - self._unusual_lately) / NEW_TASK_SPAN
             if self._unusual_lately > 0.5:  # a new task, of which the old errors say little
                 self.radii.forget(1 / NEW_TASK_SPAN)
+            # Capped, so that a stretch of new motion does not make the rest look usual.
+            novelty = min(novelty, MAX_USUAL_NOVELTY + 1)
             self.usual_novelty += (novelty - self.usual_novelty) / spans[0, 0]
 
         situations = sample.situations[usable]
@@ -150,7 +155,7 @@ class SiteLearner:
         self._fit(
             situations, (truth - plain)[:, usable], base.heading[usable], base.context[usable]
         )
-        for person in np.flatnonzero(usable & (sample.novelty > np.log(2 * DISTINCT))).tolist():
+        for person in np.flatnonzero(usable & (sample.novelty[0] > np.log(2 * DISTINCT))).tolist():
             pair = [person, sample.partners[person]]
             moment = self.memory.packed(sample.people, pair, truth[:, person])
             self.memory.add(moment, sample.situations[person])
@@ -191,7 +196,8 @@ class SiteLearner:
 
 
 def _faded(room: Floats) -> Floats:
-    return np.minimum(np.maximum(room / FADE, 0), 1)
+    share: Floats = np.minimum(np.maximum(room / FADE, 0), 1)
+    return share
 
 
 def _as_travel(amounts: Floats, heading: Floats, curves: Floats) -> Floats:

@@ -11,7 +11,7 @@ CAPACITY = 3000  # moments, of 2.6 kB each with 13 joints
 # Distances are squared, between situations.
 FAR = 2.0
 DISTINCT = 0.01  # a moment nearer than this to a kept one is not kept, so idling pushes nothing out
-# Seconds before a moment can make another look familiar. Else a new task would vouch for itself.
+# Seconds before a moment can earn another a small radius. Else a new task would vouch for itself.
 PROBATION = 10.0
 
 
@@ -51,12 +51,12 @@ class MotionMemory:
         self._now += seconds
         self._on_probation = (self._kept_at > self._now - PROBATION) * np.float32(FAR)
 
-    def distance(self, situations: Floats) -> Floats:
-        """(P,) to the nearest moment that has served its probation, and at most FAR."""
+    def distances(self, situations: Floats) -> Floats:
+        """(2, P), at most FAR: to the nearest moment, and to the nearest that is off probation."""
         count = len(self.moments)
-        halves = self._halves[0, :count] + self._on_probation[:count]
-        nearest = (halves - by_rows(situations, self.situations[:, :count])).min(1, initial=np.inf)
-        distances: Floats = np.minimum(np.square(situations).sum(1) + 2 * nearest, FAR)
+        halves = self._halves[0, :count] - by_rows(situations, self.situations[:, :count])
+        nearest = [x.min(1, initial=np.inf) for x in (halves, halves + self._on_probation[:count])]
+        distances: Floats = np.minimum(np.square(situations).sum(1) + 2 * np.array(nearest), FAR)
         return np.maximum(distances, 0)
 
     def like_motion(self, situations: Floats) -> tuple[Floats, Floats]:

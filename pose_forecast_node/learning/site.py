@@ -61,7 +61,7 @@ class SiteLearning:
         if self._unlearnt is None:
             return
         (scene, sample), self._unlearnt = self._unlearnt, None
-        for known in self._ground_truth.advance(scene, sample and (scene, sample)):
+        for known in self._ground_truth.advance(scene, (scene, sample) if sample else None):
             then, taught = known.item
             self.learner.learn(taught, then.to_gravity_frame(known.truth), known.unbroken)
 

@@ -116,7 +116,7 @@ def _tracked_clips(scenes: Iterable[Scene]) -> Iterator[Floats]:
 
 def _in_view(clip: Floats) -> Iterator[Floats]:
     """The stretches in which the same people are in view, with only those people."""
-    present = ~np.isnan(clip[..., 0]).all(2)
+    present = np.isfinite(clip[..., 0]).sum(2) > 0
     changes = np.flatnonzero((present[1:] != present[:-1]).any(1)) + 1
     for first, piece in zip([0, *changes], np.split(clip, changes), strict=True):
         if present[first].any():

@@ -64,7 +64,7 @@ class Augmenter:
     def narrow(self, motion: Tensor) -> Tensor:
         """Shoulders no wider than motion capture's, so that `reshape` cannot make them absurd."""
         across = self._shoulders @ motion
-        excess = (1 - NARROW_SHOULDERS / across.norm(dim=-1).mean(1)).clamp(min=0)
+        excess: Tensor = (1 - NARROW_SHOULDERS / across.norm(dim=-1).mean(1)).clamp(min=0)
         return motion - self._sides[:, None] * (across * excess[:, None, None] / 2)[:, :, None]
 
     def reshape(self, motion: Tensor, rng: torch.Generator) -> Tensor:
@@ -92,7 +92,7 @@ class Augmenter:
 
     def _invent_legs(self, motion: Tensor, rng: torch.Generator) -> Tensor:
         """For one person in four, legs that partly or wholly hang below the hips."""
-        chosen, share = uniform(rng, 2, len(motion), 1, 1, 1)
+        chosen, share = uniform(rng, 2, len(motion), 1, 1, 1).unbind()
         limbs = self._vectors @ motion
         hanging: Tensor = limbs.norm(dim=-1, keepdim=True) * self._down
         return motion + self._legs @ (hanging - limbs) * (0.4 + share).clamp(max=1) * (

@@ -1,7 +1,7 @@
 """The forecasting networks, and what they are trained to do."""
 
 import gc
-from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -33,7 +33,7 @@ def as_input(network: Network, history: Tensor) -> Tensor:
 
 def forecasting(network: Network, sampler: Sampler, schedule: Schedule) -> Objective:
     """With the sampler on a GPU, a step is one CUDA graph: its kernels are too small to launch."""
-    graphs: dict[bool, Callable[[Tensor], Tensor]] = {}
+    graphs: dict[bool, Any] = {}
 
     def loss(rng: torch.Generator, progress: float) -> Tensor:
         roll_out = progress >= schedule.sketch_share
@@ -48,7 +48,8 @@ def forecasting(network: Network, sampler: Sampler, schedule: Schedule) -> Objec
                 step, (unused,), allow_unused_input=True
             )
             torch.manual_seed(rng.initial_seed())  # recording drew numbers
-        return graphs[roll_out](unused)
+        replayed: Tensor = graphs[roll_out](unused)
+        return replayed
 
     return loss
 

@@ -1,4 +1,4 @@
-# About half an hour of one core. A config of your own needs only the lines that differ.
+# A config of your own needs only the lines that differ.
 seed: 0
 validation: 0.08  # share of subjects, or of takes, held out
 network:

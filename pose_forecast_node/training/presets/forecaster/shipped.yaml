@@ -1,4 +1,4 @@
-# The shipped model, for a GPU. Its data and command are in weights/forecaster.md.
+# The shipped model, with --start-from forecaster_v1.onnx. Its data and command are in weights/forecaster.md.
 sets:  # small sets count for more, and sets of repeated exercises for less
   train_solo: 1
   train_pairs: 3
@@ -11,4 +11,4 @@ sets:  # small sets count for more, and sets of repeated exercises for less
   precog: 4
   accad: 3
 mix: {meetings: 0, strangers: 0.4}
-schedule: {steps: 10000, batch: 2048}
+schedule: {steps: 10000, batch: 192, rate: 0.0012, muon_rate: 0, sketch_share: 0.86}
