@@ -8,7 +8,7 @@ from pose_forecast_node.learning.situation import WHERE
 
 FEATURES = 512
 ANYWHERE = 0.25  # share of the features that ignore place, and so carry over to the whole room
-NOISE = 0.15  # of a sample, as a share of the variance that can be learned
+NOISE = 0.05  # of the best samples, as a share of the variance that can be learned
 FORGETTING = 2e-5  # how far each sample takes what is known back toward knowing nothing
 
 

@@ -21,7 +21,7 @@ CURVES = np.linalg.qr(STEP_TIMES[:, None] ** np.arange(1, 4))[0].astype(np.float
 FIT_CURVES = np.linalg.pinv(CURVES[KNOTS])
 MAX_UNCERTAINTY = 0.05  # metres; joints that were guessed teach nothing, and keep their radii
 MAX_ERROR = 2.5  # metres; beyond it the tracker, not the forecast, is wrong
-SMALL_ERROR = 0.05  # metres; larger errors count for less, as in a fit of the mean distance
+SMALL_ERROR = 0.012  # metres; larger errors count for less, as in a fit of the mean distance
 MIN_TRAVEL = 0.002  # metres of forecast travel, below which nothing is corrected
 ERROR_SPANS = np.array([[400], [40]])  # the correction must be ahead over both, in samples
 MIN_TRAINING_SAMPLES = 60
@@ -32,6 +32,7 @@ UNUSUAL, UNFAMILIAR, FADE = 1.6, 2.1, 0.7
 LIMITS = np.array([[UNFAMILIAR], [UNUSUAL]])
 MAX_USUAL_NOVELTY = np.log(0.06)
 NEW_TASK_SPAN = 30  # samples
+GLIMPSE = 0.1  # seconds; someone seen for less has errors of another kind, and the model's radii
 REFIT_AT_ONCE = 64
 
 
@@ -96,7 +97,9 @@ class SiteLearner:
         excess = novelty - min(self.usual_novelty, MAX_USUAL_NOVELTY)
         familiar, proven = _faded(LIMITS - excess)
         measured = uncertainty < MAX_UNCERTAINTY
-        sure = (proven * (trusted & (not self.camera.moved)))[:, None] * measured
+        sure = (proven * (trusted & (people.ages > GLIMPSE) & (not self.camera.moved)))[
+            :, None
+        ] * measured
 
         correcting, corrected = self.correcting, base.positions
         if correcting or to_learn:
@@ -132,7 +135,8 @@ class SiteLearner:
             return
         known &= usable[:, None]
 
-        self.radii.update(errors, known, base.radii[KNOTS], sample.novelty[1])
+        steady = known & (sample.people.ages > GLIMPSE)[:, None]
+        self.radii.update(errors, steady, base.radii[KNOTS], sample.novelty[1])
         self.radius_scale += ((sample.radii / base.radii).mean((1, 2)) - self.radius_scale) / 30
 
         means = np.where(known, errors, 0).sum((1, 3))[:, usable] / known.sum((0, 2))[usable]

@@ -10,10 +10,10 @@ KNOTS = [0, 4, 9, 14, 19, 24]  # the steps at which a forecast is checked
 BETWEEN_KNOTS = interpolation_weights(np.arange(HORIZON, dtype=float), np.array(KNOTS, float))
 LEAST, MOST = np.log([0.35, 3.0])  # times the model's radius
 # A site's errors go about as these powers of the model's radius, and of a moment's novelty.
-RADIUS_POWER, NOVELTY_POWER = 0.6, 0.15
+RADIUS_POWER, NOVELTY_POWER = 0.6, 0.25
 LOWEST, BIN, BINS = -4.0, 0.06, 110  # of the logarithm of an error, divided by those
 MEMORY = 2000  # samples after which an old one counts 1/e; more for a coverage above 0.99
-ENOUGH_MISSES = 3  # that the samples must be expected to hold, before their quantile is believed
+ENOUGH_MISSES = 2  # that the samples must be expected to hold, before their quantile is believed
 WIDENING_RATE = 0.03  # change in the logarithm of the wide radius, for a miss
 SHARED = 0.5  # how much of such a burst in one joint is put down to the whole body
 REFRESH_EVERY = 5  # updates; quantiles move slowly, and the alarm covers for them
@@ -40,7 +40,7 @@ class SiteRadii:
         below = self.counts.cumsum(-1)
         total = below[..., -1:]
         bins = (below < (1 - self._allowed) * total).sum(-1)
-        self._quantiles = (LOWEST + BIN * (bins + 1))[:, :, None]
+        self._quantiles = (LOWEST + BIN * (bins + 0.5))[:, :, None]
         evidence = total[..., 0] * self._allowed / ENOUGH_MISSES
         self._believed = np.clip(evidence - 0.25, 0, 1)[:, :, None]
         self._limits = self._quantiles + self.alarm
@@ -68,7 +68,7 @@ class SiteRadii:
 
         values = ratios + (1 - RADIUS_POWER) * np.log(radii) - NOVELTY_POWER * novelty[:, None]
         people = known.any((0, 2)).sum()
-        missed = (values > self._limits) * self._believed - 2 * self._allowed
+        missed = (values > self._limits) * self._believed - 3 * self._allowed
         burst = (missed * known).sum(2, keepdims=True)
         burst += SHARED * (burst.mean(3, keepdims=True) - burst)
         self.alarm[:] = np.maximum(
