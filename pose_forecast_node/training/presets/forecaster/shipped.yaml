@@ -12,3 +12,4 @@ sets:  # small sets count for more, and sets of repeated exercises for less
   accad: 3
 mix: {meetings: 0, strangers: 0.4}
 schedule: {steps: 10000, batch: 192, rate: 0.0012, muon_rate: 0, sketch_share: 0.86}
+margin: 1.2  # the least that gave 98.5% on each held-out set, but for accad at 1 s
