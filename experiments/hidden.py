@@ -32,7 +32,10 @@ for name, (shown, frames, joints) in CASES.items():
         history = window[20 - shown : 20].copy()
         history[frames, :, joints] = np.nan
         pipeline = Pipeline(Settings(learn=False), forecaster)
-        *_, result = map(pipeline.step, clip_observations([history]))
+        *earlier, last = clip_observations([history])
+        for frame in earlier:  # only the last needs a forecast
+            pipeline.people.update(pipeline.source.read(frame, frame.stamp_ns))
+        result = pipeline.step(last)
         people = window.shape[1]
         errors.append(norm(result.positions[:, :people] - window[20:])[..., joints])
         radii.append(result.radii[:, :people][..., joints])

@@ -33,6 +33,7 @@ LIMITS = np.array([[UNFAMILIAR], [UNUSUAL]])
 MAX_USUAL_NOVELTY = np.log(0.06)
 NEW_TASK_SPAN = 30  # samples
 GLIMPSE = 0.1  # seconds; someone seen for less has errors of another kind, and the model's radii
+INHERITED_UNTIL = 1500  # moments, by when the kernel has overtaken a linear correction
 REFIT_AT_ONCE = 64
 
 
@@ -104,10 +105,11 @@ class SiteLearner:
         correcting, corrected = self.correcting, base.positions
         if correcting or to_learn:
             present = people.window[-1]
-            amounts = by_rows(self.kernel.features(situations), self.kernel.weights)
-            amounts *= familiar[:, None]
             if self.inherited:
-                amounts += self.inherited.amounts(base.context)
+                amounts = self.inherited.amounts(base.context)
+            else:
+                amounts = by_rows(self.kernel.features(situations), self.kernel.weights)
+                amounts *= familiar[:, None]
             moving = np.tanh(norm(base.positions[-1] - present).max(1) / MIN_TRAVEL) ** 2
             amounts *= (moving * trusted)[:, None]
             change = _as_travel(amounts, base.heading, CURVES)
@@ -156,13 +158,13 @@ class SiteLearner:
         situations = sample.situations[usable]
         if self.camera.observe(*self.memory.like_motion(situations)):
             self.kernel.loosen(0.5)
-        self._fit(
-            situations, (truth - plain)[:, usable], base.heading[usable], base.context[usable]
-        )
+        self._fit(situations, (truth - plain)[:, usable], base.heading[usable])
         for person in np.flatnonzero(usable & (sample.novelty[0] > np.log(2 * DISTINCT))).tolist():
             pair = [person, sample.partners[person]]
             moment = self.memory.packed(sample.people, pair, truth[:, person])
             self.memory.add(moment, sample.situations[person])
+        if len(self.memory.moments) >= INHERITED_UNTIL:
+            self.inherited = None
 
     def refit(self, moments: "np.ndarray") -> None:
         """Learns from remembered moments, oldest first, which another model may have kept."""
@@ -179,16 +181,14 @@ class SiteLearner:
             situations = self._situations.of(people, np.arange(2 * len(some)) ^ 1, base)[::2]
             truth = (some["truth"] + some["origin"][:, None, :1]).swapaxes(0, 1)
             residuals = truth - positions[KNOTS, ::2]
-            self._fit(situations, residuals, base.heading[::2], base.context[::2])
+            self._fit(situations, residuals, base.heading[::2])
             for moment, situation in zip(some, situations, strict=True):
                 self.memory.add(moment.tobytes(), situation, proven=True)
 
-    def _fit(self, situations: Floats, residuals: Floats, heading: Floats, context: Floats) -> None:
+    def _fit(self, situations: Floats, residuals: Floats, heading: Floats) -> None:
         """`residuals` (KNOTS, P, J, 3) are from the network's forecast to the truth, or NaN."""
         features = self.kernel.features(situations)
         amounts = by_rows(features, self.kernel.weights)
-        if self.inherited:
-            amounts += self.inherited.amounts(context)
         left = residuals - _as_travel(amounts, heading, CURVES[KNOTS])
         known = ~np.isnan(left[..., 0])
         left[~known] = 0

@@ -42,10 +42,8 @@ def snapshot(learner: SiteLearner, forecaster: Forecaster) -> Callable[[Path], N
         "usual_novelty": learner.usual_novelty,
         **{name: array.copy() for name, array in _arrays(learner).items()},
     }
-    if learner.inherited and len(moments) < CAPACITY:
+    if learner.inherited:
         values |= learner.inherited.stored
-    elif learner.inherited:  # the memory can now stand in for it, with any model
-        values["model"] = ""
 
     def write(path: Path) -> None:
         motion = np.frombuffer(b"".join([moments[slot] for slot in order]), memory.moment_type)

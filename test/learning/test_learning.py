@@ -10,7 +10,7 @@ from pose_forecast_node import Forecaster
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.evaluation.scoring import outcomes
 from pose_forecast_node.forecast.model_info import FIRST_MODEL
-from pose_forecast_node.learning import learning_file, memory
+from pose_forecast_node.learning import memory
 from pose_forecast_node.learning.learning_file import load_learning, model_for, save_learning
 from pose_forecast_node.recordings.stream import clip_observations
 from pose_forecast_node.settings import Settings
@@ -254,8 +254,8 @@ def test_a_file_of_format_1_brings_its_model_until_motion_replaces_it(
         assert (result[-1].positions - base[-1].positions)[-1, ..., 2].min() > 0.3
         save_learning(file, pipeline.learning.learner, first_model)
 
-    run(first_model, LOOP[:60], pipeline=(pipeline := restored(first_model, file)))
-    monkeypatch.setattr(learning_file, "CAPACITY", 10)
+    monkeypatch.setattr("pose_forecast_node.learning.learner.INHERITED_UNTIL", 10)
+    run(first_model, LOOP[:80], pipeline=(pipeline := restored(first_model, file)))
     save_learning(file, pipeline.learning.learner, first_model)
     assert model_for(settings) == ""
     assert load_learning(file, Forecaster.load(backend="cpu")).kernel.weights.any()

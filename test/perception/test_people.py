@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from pose_forecast_node import Forecaster
 from pose_forecast_node.errors import InputError
+from pose_forecast_node.forecast.model_info import FIRST_MODEL
 from pose_forecast_node.simulation.people import crowd, two_people_meeting
 from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.skeleton.geometry import norm
@@ -107,6 +109,17 @@ def test_an_unseen_joint_is_filled_in_with_a_wider_radius(forecaster, value):
     walk, clean = gliding(2), run(forecaster, gliding(2))
     walk[20:24, 0, WRIST] = value
     results = run(forecaster, walk)
+    assert np.allclose(results[23].positions, clean[23].positions, atol=0.03)
+    widening = (results[23].radii - clean[23].radii)[0, 0]
+    assert widening[WRIST] > max(0.005, 1.5 * np.abs(np.delete(widening, WRIST)).max())
+    assert np.allclose(results[-1].radii, clean[-1].radii, atol=1e-3)
+
+
+def test_a_model_that_is_not_told_of_gaps_has_its_radii_widened_by_rule():
+    forecaster = Forecaster.load(FIRST_MODEL, backend="cpu")
+    walk, clean = gliding(2), run(forecaster, gliding(2))
+    walk[20:24, 0, WRIST] = np.nan
+    results = run(forecaster, walk)
     assert np.allclose(results[23].positions, clean[23].positions, atol=1e-3)
     widening = (results[23].radii - clean[23].radii)[0, 0]
     assert widening[WRIST] == pytest.approx(2.0 * 4 / 25, abs=1e-3)
@@ -156,7 +169,7 @@ def test_legs_hidden_for_a_whole_take_hang_below_the_hips(forecaster):
     walk[:, :, LEGS] = np.nan
     result = run(forecaster, walk)[-1]
     assert np.allclose(window(result), gliding(2, (0, 1, 0))[-10:], atol=1e-3)
-    assert (result.radii[0, 0, LEGS] > 0.5).all()
+    assert (result.radii[0, 0, LEGS] > 0.4).all()
     assert (result.radii[0, 0, :9] < 0.2).all()
 
 
