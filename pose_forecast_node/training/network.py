@@ -302,7 +302,7 @@ class PairNetwork(nn.Module):
 
 
 def with_gaps(network: PairNetwork) -> dict[str, Tensor]:
-    """A network's weights, for one of the same sizes with `gaps`. What is new starts at zero."""
+    """Weights for a network with `gaps`. The plan loses its finest terms; what is new is zero."""
     weights, joints = network.state_dict(), len(network.twins)
     for name, inputs in (("dense_in", network.shape.history * joints), ("spread.0", joints)):
         weights[f"{name}.weight"] = functional.pad(weights[f"{name}.weight"], (0, inputs))

@@ -87,7 +87,7 @@ def test_training_learns_and_a_resumed_run_equals_an_unbroken_one(
 
 @pytest.mark.parametrize(
     ("model", "gaps", "metres"),
-    [(SHIPPED_MODEL, True, 1e-4), (FIRST_MODEL, False, 1e-4), (FIRST_MODEL, True, 0.02)],
+    [(SHIPPED_MODEL, True, 1e-4), (FIRST_MODEL, False, 1e-4), (FIRST_MODEL, True, 0.15)],
 )
 def test_a_run_can_start_from_a_model(command, data, tmp_path, model, gaps, metres):
     train = ["train", data, "--start-from", model, "--steps", 1, "--out", tmp_path / "run"]
