@@ -46,7 +46,9 @@ def start(context: LaunchContext) -> list[Node | ExecuteProcess]:
     actions = []
     if given["bag"]:
         # The player reads the tracker's messages and TF, and publishes plain skeletons.
-        topic = "/".join(["", *filter(None, given["namespace"].split("/")), "skeletons"])
+        base = "/".join(["", *filter(None, given["namespace"].split("/")), "skeletons"])
+        extra = range(2, given["topic"].count(",") + 2)
+        topic = ",".join([base, *(f"{base}_{number}" for number in extra)])
         play = [sys.executable, "-m", "pose_forecast_node", "play", given["bag"], "--to", topic]
         options = {
             "--params-file": files[-1] if files else "",
@@ -55,7 +57,7 @@ def start(context: LaunchContext) -> list[Node | ExecuteProcess]:
         }
         play += [word for option in options.items() if option[1] for word in option]
         actions.append(ExecuteProcess(cmd=play, name="play", output="screen"))
-        overrides |= {"input_topic": "skeletons", "layout": "model", "latency": "0"}
+        overrides |= {"input_topic": topic if extra else "skeletons", "layout": "model"}
     elif given["topic"]:
         overrides["input_topic"] = given["topic"]
 

@@ -13,7 +13,9 @@ log = logging.getLogger(__name__)
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("input", type=Path, metavar="INPUT", help=RECORDING)
-    parser.add_argument("--to", default="skeletons", help="topic to publish (default: skeletons)")
+    parser.add_argument(
+        "--to", default="skeletons", help="one for each --topic (default: skeletons)"
+    )
     parser.add_argument("--rate", type=positive, default=1.0, help="times real time (default: 1)")
     parser.add_argument(
         "--wait", type=positive, default=30.0, help="seconds to wait for a subscriber (default: 30)"
@@ -23,12 +25,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from pose_forecast_node.errors import InputError
     from pose_forecast_node.forecast.forecaster import skeleton_of
     from pose_forecast_node.recordings.playback import placed_observations
     from pose_forecast_node.ros.environment import new_node, ros_context, stop_on_signals
     from pose_forecast_node.ros.tools.player import Player
 
     settings = settings_from(arguments)
+    if (count := len(settings.input_topics)) != len(arguments.to.split(",")):
+        raise InputError(f"--to needs one topic for each of the {count} in --topic, with commas.")
     frames = placed_observations(arguments.input, skeleton_of(settings.model), settings)
     first = next(frames)  # a bad recording fails now, not after the wait
     stop = stop_on_signals()

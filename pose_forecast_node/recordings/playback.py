@@ -119,19 +119,13 @@ def _reported(
 def placed_observations(
     path: Path, skeleton: Skeleton, settings: Settings
 ) -> Iterator[tuple[int, Observation]]:
-    """The recording in metres in its fixed frame, so that it needs no TF. Cameras are fused."""
+    """The recording in metres in its fixed frame, so that it needs no TF. Nothing is filtered."""
     source = Rig(skeleton, settings)
 
-    def place(observation: Observation, received_ns: int) -> Observation | None:
-        if len(source.sources) > 1:
-            fused = source.read(observation, received_ns)
-            # One topic cannot say that part of the floor is unwatched, so it says nothing.
-            if fused is None or (fused.blind and not len(fused.poses)):
-                return None
-            return Observation(fused.tick.stamp_ns, fused.frame_id, fused.poses, fused.labels)
-        frame, poses = source.sources[0].transformer.place(
-            observation, observation.stamp_ns or received_ns
-        )
-        return Observation(observation.stamp_ns, frame, poses, observation.labels)
+    def place(observation: Observation, received_ns: int) -> Observation:
+        transformer = source.sources[index := observation.source].transformer
+        frame, poses = transformer.place(observation, observation.stamp_ns or received_ns)
+        source.share_frame(index, frame)
+        return Observation(observation.stamp_ns, frame, poses, observation.labels, source=index)
 
     return answered(received_messages(path, source), place, path)

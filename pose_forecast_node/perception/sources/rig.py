@@ -113,10 +113,18 @@ class Rig:
         for source in self.sources:
             source.forget_refused()
 
+    def share_frame(self, index: int, frame: str) -> None:
+        """The first source that names a frame sets the fixed frame for all."""
+        if frame and index <= self._frame_source and frame != self._frame:
+            self._frame, self._frame_source = frame, index
+            self._fusion = Fusion(Anatomy(self.skeleton), len(self.sources))
+            for later in self.sources[index + 1 :]:
+                later.transformer.fixed_frame = frame
+
     def _take(self, index: int, own: Measurement) -> Floats | None:
         """Gives fusion one source's frame. Returns the step in TF that it shows, if any."""
         tick, timing = own.tick, self._timings[index]
-        self._share_frame(index, own.frame_id)
+        self.share_frame(index, own.frame_id)
         captured_ns = tick.stamp_ns - round((tick.lag or 0) * NANOSECONDS)
         timing.add(captured_ns, tick.received_ns, after_break=tick.after_break)
         detections = own.poses[~np.isnan(own.poses[..., 0]).all(1)]
@@ -131,14 +139,6 @@ class Rig:
         self._fusion.add(index, time, detections)
         self._agreement.add(index, time, detections[:, self._torso].mean(1))
         return jump
-
-    def _share_frame(self, index: int, frame: str) -> None:
-        """The first source that names a frame sets the fixed frame for all."""
-        if frame and index <= self._frame_source and frame != self._frame:
-            self._frame, self._frame_source = frame, index
-            self._fusion = Fusion(Anatomy(self.skeleton), len(self.sources))
-            for later in self.sources[index + 1 :]:
-                later.transformer.fixed_frame = frame
 
     def _fuse(self, stamp_ns: int, received_ns: int, jump: Floats | None) -> Measurement:
         indices, settings = range(len(self.sources)), self.settings

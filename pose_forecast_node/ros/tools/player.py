@@ -33,19 +33,21 @@ class Player:
         message_type: str = CLOUD,
         encode: Encoder = as_cloud,
     ) -> None:
-        """`idle` passes up to so many seconds. It may return sooner."""
+        """`topic` has one name for each source, with commas. `idle` passes up to so many seconds."""
         self._node, self._idle, self._encode = node, idle, encode
         kind = message_class(message_type)
         try:
-            self._publisher = node.create_publisher(kind, topic, 10)
+            self._publishers = [
+                node.create_publisher(kind, t.strip(), 10) for t in topic.split(",")
+            ]
         except Exception as error:  # rclpy's name errors share no base class
             raise InputError(f"'{topic}' is not a valid topic name.") from error
 
     def wait_for_listener(self, seconds: float) -> bool:
-        audience, deadline = Audience(self._publisher), time.monotonic() + seconds
-        while not audience.ready() and time.monotonic() < deadline:
+        audiences, deadline = list(map(Audience, self._publishers)), time.monotonic() + seconds
+        while not min(audience.ready() for audience in audiences) and time.monotonic() < deadline:
             self._idle(0.02)
-        return bool(self._publisher.get_subscription_count())
+        return all(publisher.get_subscription_count() for publisher in self._publishers)
 
     def play(
         self,
@@ -70,7 +72,7 @@ class Player:
             message = self._encode(replace(observation, stamp_ns=stamp))
             self.wait_until(due)
             sent(stamp)
-            self._publisher.publish(message)
+            self._publishers[observation.source].publish(message)
         self.wait_until(time.monotonic() + 0.2)
         return count
 
