@@ -33,7 +33,7 @@ class Player:
         message_type: str = CLOUD,
         encode: Encoder = as_cloud,
     ) -> None:
-        """`topic` has one name for each source, with commas. `idle` passes up to so many seconds."""
+        """`topic` names one for each source, with commas. `idle` passes up to so many seconds."""
         self._node, self._idle, self._encode = node, idle, encode
         kind = message_class(message_type)
         try:
