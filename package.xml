@@ -19,8 +19,10 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
   <!-- If moveit_msgs is installed, collision objects are published too. -->
+  <!-- control_msgs and ur_msgs are needed only by the parameters that name such a driver. -->
   <!-- The Python libraries are listed in setup.py and come from pip; see docs/install.md. -->
 
   <test_depend>python3-pytest</test_depend>

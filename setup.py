@@ -10,7 +10,7 @@ ROS_WHEELS = [
     "ros-jazzy-rclpy[fastrtps]==7.1.6",
     *(
         f"ros-jazzy-{name}-msgs"
-        for name in ("std", "sensor", "geometry", "visualization", "diagnostic")
+        for name in ("std", "sensor", "geometry", "visualization", "diagnostic", "trajectory")
     ),
     "ros-jazzy-std-srvs",
 ]
@@ -61,6 +61,8 @@ setup(
         "ruamel.yaml>=0.17.16",
         "scipy>=1.8",
         "tqdm>=4.57",
+        "trimesh>=4.6",
+        "yourdfpy>=0.0.57",
         "zstandard>=0.20",
     ],
     extras_require={
@@ -81,6 +83,7 @@ setup(
             "colcon-library-path",
             "colcon-ros",
             "cuda-bindings",
+            "example-robot-data",
             "hypothesis",
             "import-linter",
             "mypy",

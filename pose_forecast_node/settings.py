@@ -3,7 +3,7 @@
 import difflib
 import math
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, TypeVar, get_args, get_type_hints
+from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_type_hints
 
 from msgspec import Meta, Struct, ValidationError, convert, structs
 
@@ -16,8 +16,10 @@ def about(description: str, **limits: Any) -> Meta:
 
 DEFAULT_TOPIC = "skeletons"
 MAX_SOURCES, MAX_LATENCY = 8, 0.6
+MAX_SPHERES = 128
 S = TypeVar("S", bound=Struct)
 _PER_SOURCE = ("input_topic", "latency", "layout")
+_URDF_SUFFIXES = (".urdf", ".xml", ".xacro")
 BackendName = Annotated[str, about("auto, tensorrt or cpu.", pattern="^(auto|tensorrt|cpu)$")]
 PoseModel = Annotated[
     str, about("A COCO-17 ONNX model to find people in images with. Empty: BlazePose.")
@@ -106,15 +108,51 @@ class Settings(Struct, frozen=True, kw_only=True):
         float, about("Metres up to which the tracker finds people.", gt=0, le=30)
     ] = 5.0
     robot: Annotated[
-        str, about("TF frames with radii, such as 'tool0:0.1, elbow:0.15'. Empty: no separation.")
+        str,
+        about("'urdf', a URDF file, or TF frames with radii: 'tool0:0.1'. Empty: no separation."),
+    ] = ""
+    tool: Annotated[
+        str, about("What the robot holds, as link:radius or, along its z axis, link:radius+length.")
     ] = ""
     protective_distance: Annotated[
         float, about("Metres that must stay between the robot and a person.", ge=0, le=10)
     ] = 0.2
     stopping_time: Annotated[
-        float,
-        about("Seconds that the robot needs to stop. A nearer breach gives scale 0.", ge=0, lt=1),
+        float, about("Seconds that the robot needs to brake from full speed.", ge=0, lt=1)
     ] = 0.3
+    reaction_time: Annotated[
+        float, about("Seconds from a speed scale going out until the robot obeys.", ge=0, le=0.5)
+    ] = 0.08
+    robot_speed: Annotated[
+        float, about("Top speed of any link in m/s, for when its path is not known.", gt=0, le=10)
+    ] = 1.0
+    trajectory_topic: Annotated[
+        str, about("JointTrajectory that the arm's controller executes. Empty: none.")
+    ] = "joint_trajectory"
+    planned_path_topic: Annotated[
+        str, about("MoveIt's DisplayTrajectory, such as display_planned_path. Empty: none.")
+    ] = ""
+    handover_links: Annotated[
+        str, about("Links that may touch a hand during a handover, with commas. Empty: none.")
+    ] = ""
+    handover_speed: Annotated[
+        float, about("Top speed of any link during a handover, in m/s.", gt=0, le=1)
+    ] = 0.25
+    handover_time: Annotated[
+        float, about("Seconds after which a handover ends by itself.", gt=0, le=60)
+    ] = 5.0
+    scaled_controller: Annotated[
+        str, about("Name of a joint trajectory controller to send the scale to. Empty: none.")
+    ] = ""
+    servo: Annotated[
+        str, about("Name of a MoveIt Servo node to pass scaled commands to. Empty: none.")
+    ] = ""
+    ur_slider: Annotated[
+        str, about("Universal Robots' set_speed_slider service, to send the scale to. Empty: none.")
+    ] = ""
+    ur_pause: Annotated[
+        str, about("With ur_slider, the service that pauses the arm. The slider only goes to 1%.")
+    ] = "dashboard_client/pause"
     input_timeout: Annotated[
         float, about("Seconds without a forecast before diagnostics report an error.", gt=0, le=60)
     ] = 0.5
@@ -137,6 +175,29 @@ class Settings(Struct, frozen=True, kw_only=True):
                 f"Bad parameter latency: {self.latency!r}. Give seconds from -{MAX_LATENCY} to "
                 f"{MAX_LATENCY}, with a decimal point: one number, or one for each topic."
             )
+        self._check_robot()
+
+    def _check_robot(self) -> None:
+        if self.robot and not self.robot_is_urdf and not parse_capsules("robot", self.robot):
+            raise InputError("Bad parameter robot: it needs a frame, such as 'tool0:0.1'.")
+        parse_capsules("tool", self.tool)
+        if self.robot and self.stopping_time >= self.horizon:
+            raise InputError("Bad parameters: stopping_time must be under horizon.")
+        for name in ("tool", "scaled_controller", "servo", "ur_slider"):
+            if getattr(self, name) and not self.robot:
+                raise InputError(f"Bad parameters: {name} needs robot. Set that too.")
+
+    @property
+    def robot_is_on_topic(self) -> bool:
+        return self.robot.strip().lower() == "urdf"
+
+    @property
+    def robot_is_urdf(self) -> bool:
+        return self.robot_is_on_topic or self.robot.strip().lower().endswith(_URDF_SUFFIXES)
+
+    @property
+    def exempt_links(self) -> list[str]:
+        return _items(self.handover_links)
 
     @property
     def input_topics(self) -> list[str]:
@@ -156,6 +217,36 @@ class Settings(Struct, frozen=True, kw_only=True):
     def topic_is_named(self) -> bool:
         """If not, any one topic that looks like skeletons will do."""
         return self.input_topic != DEFAULT_TOPIC
+
+
+class Capsule(NamedTuple):
+    """Metres, from a link's origin along its z axis. With no length it is a sphere."""
+
+    link: str
+    radius: float
+    length: float
+
+
+def parse_capsules(parameter: str, text: str) -> list[Capsule]:
+    """From text such as `elbow:0.15, tool0:0.05+0.2`."""
+    capsules = []
+    for item in _items(text):
+        link, _, size = item.rpartition(":")
+        radius, plus, length = size.partition("+")
+        try:
+            capsule = Capsule(link.strip().lstrip("/"), float(radius), float(length if plus else 0))
+        except ValueError:
+            capsule = Capsule("", 0, 0)
+        if not (capsule.link and 0 <= capsule.radius <= 5 and 0 <= capsule.length <= 5):
+            raise InputError(
+                f"Bad parameter {parameter}: '{item}'. Give frames with radii of 0 to 5 metres, "
+                "such as 'tool0:0.1, forearm_link:0.15'"
+                + (", or 'urdf', or a .urdf file." if parameter == "robot" else ".")
+            )
+        capsules.append(capsule)
+    if len(capsules) > MAX_SPHERES:
+        raise InputError(f"Bad parameter {parameter}: the limit is {MAX_SPHERES} frames.")
+    return capsules
 
 
 def _items(text: str) -> list[str]:

@@ -8,11 +8,13 @@ from typing import Any
 from msgspec import structs
 
 from pose_forecast_node.errors import ModelError, RecordingError
+from pose_forecast_node.evaluation.arm import score_arm
+from pose_forecast_node.evaluation.production import Production
 from pose_forecast_node.evaluation.report.details import DetailedScorecard
 from pose_forecast_node.evaluation.scorecard import Scorecard
 from pose_forecast_node.evaluation.scoring import RecordingSummary, score_recording
 from pose_forecast_node.forecast.forecaster import Forecaster
-from pose_forecast_node.pipeline import load_forecaster
+from pose_forecast_node.pipeline import Pipeline, load_forecaster
 from pose_forecast_node.settings import Settings
 
 
@@ -30,9 +32,15 @@ class Evaluation:
         self._detailed = detailed
         self.cards = {label: self._new_card(label) for label in self.settings}
         self.inputs: list[RecordingSummary] = []
+        self.arm: dict[str, Production] = {}
+        """By policy, for the first model. Empty without the `robot` parameter."""
 
     def add(self, paths: Sequence[Path], *, stream: bool) -> None:
         """Recordings do not depend on each other, so each takes a core of its own."""
+        for path in paths if self.settings["model"].robot else ():
+            pipeline = Pipeline(self.settings["model"], self._forecasters["model"])
+            for policy, production in score_arm(path, pipeline).items():
+                self.arm.setdefault(policy, Production()).merge(production)
         jobs = [(path, label) for path in paths for label in self.cards]
         if len(jobs) == 1:
             ((path, label),) = jobs

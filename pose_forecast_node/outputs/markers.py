@@ -1,4 +1,4 @@
-"""Forecasts as RViz markers."""
+"""Forecasts, and the robot's cover, as RViz markers."""
 
 import colorsys
 from collections.abc import Iterator
@@ -10,10 +10,12 @@ from pose_forecast_node.messages.kinect import MARKER_ARRAY
 from pose_forecast_node.outputs.transport import Transport
 from pose_forecast_node.perception.tracking.lost import LOST_RADIUS
 from pose_forecast_node.pipeline import Result
+from pose_forecast_node.robot.model import ArmState
 from pose_forecast_node.skeleton.body import Skeleton
 
 SPHERE, LINE_STRIP, LINE_LIST, TEXT, DELETE_ALL = 2, 4, 5, 9, 3
 LIFETIME_NS = 400_000_000  # a frozen picture would pass for a live one
+COVER_PERIOD = 0.095  # seconds
 PATH_STEPS = slice(4, None, 5)
 
 
@@ -67,6 +69,42 @@ class Markers:
                     scale=make("geometry_msgs/msg/Vector3", x=0.03 * alpha),
                     color=make("std_msgs/msg/ColorRGBA", r=red, g=green, b=blue, a=alpha),
                 )
+
+
+class CoverMarkers:
+    """`~/robot_markers`: the spheres that stand for the robot, from green at full speed to red."""
+
+    def __init__(self, transport: Transport) -> None:
+        self._transport, self._sent_at = transport, -COVER_PERIOD
+        self._publisher = transport.publisher("~/robot_markers", MARKER_ARRAY, 1)
+
+    @property
+    def wanted(self) -> bool:
+        return bool(self._publisher.get_subscription_count())
+
+    def publish(self, state: ArmState, scale: float) -> None:
+        if (now := self._transport.steady()) - self._sent_at < COVER_PERIOD or not self.wanted:
+            return
+        self._sent_at, factory = now, self._transport.factory
+        make, sizes = factory.make, (2 * state.cover.radii).tolist()
+        marker = partial(
+            make,
+            "visualization_msgs/msg/Marker",
+            header=factory.header(state.stamp_ns, state.frame),
+            type=SPHERE,
+            lifetime=make("builtin_interfaces/msg/Duration", nanosec=LIFETIME_NS),
+            color=make("std_msgs/msg/ColorRGBA", r=1 - scale, g=scale, a=0.35),
+        )
+        markers = [
+            marker(
+                ns=state.cover.links[index],
+                id=index,
+                pose=make("geometry_msgs/msg/Pose", position=factory.point(*centre)),
+                scale=make("geometry_msgs/msg/Vector3", x=size, y=size, z=size),
+            )
+            for index, (centre, size) in enumerate(zip(state.centres.tolist(), sizes, strict=True))
+        ]
+        self._publisher.publish(make(MARKER_ARRAY, markers=markers))
 
 
 def _drawing(

@@ -1,7 +1,7 @@
 """Where outputs go: to DDS live, and to a bag in `replay`."""
 
-from collections.abc import Callable
-from typing import Protocol
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 from pose_forecast_node.messages.common import Message, MessageFactory
 
@@ -12,6 +12,24 @@ class Publisher(Protocol):
     def publish(self, message: Message) -> None: ...
 
     def get_subscription_count(self) -> int: ...
+
+
+class Client(Protocol):
+    """Calls another node's service."""
+
+    def ready(self) -> bool: ...
+
+    def call(self, fields: Mapping[str, object], answered: Callable[[Message], None] = ...) -> bool:
+        """Returns at once, with False if there is no server. Only the last call is answered."""
+
+
+class Fallback(NamedTuple):
+    """A message or a request that goes out when the node has been silent for `after` seconds."""
+
+    name: str
+    type: str
+    fields: Mapping[str, object]
+    after: float
 
 
 class Transport(Protocol):
@@ -35,6 +53,12 @@ class Transport(Protocol):
         latched: bool = False,
     ) -> None:
         """For a side input, such as the robot's state. A message that fails is skipped."""
+
+    def client(self, service: str, service_type: str) -> Client:
+        """Raises InputError if that type is not installed."""
+
+    def watchdog(self, fallbacks: Sequence[Fallback]) -> Callable[[], bool]:
+        """Starts one that outlives the node. The function feeds it, and says if it is watching."""
 
     def every(self, seconds: float, callback: Callable[[], None]) -> None:
         """By the steady clock."""

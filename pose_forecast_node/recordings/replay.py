@@ -1,7 +1,7 @@
 """The node's outputs for a recording, written to a bag at the times they would have gone out."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from pose_forecast_node.messages.common import Message, SideInput
 from pose_forecast_node.observation import NANOSECONDS
 from pose_forecast_node.outputs.diagnostics import Diagnostics
 from pose_forecast_node.outputs.loop import OutputLoop
-from pose_forecast_node.outputs.transport import Publisher
+from pose_forecast_node.outputs.transport import Client, Fallback, Publisher
 from pose_forecast_node.pipeline import Pipeline
 from pose_forecast_node.recordings.bag.typestore import BAG_FACTORY
 from pose_forecast_node.recordings.bag.writer import new_bag
@@ -33,6 +33,18 @@ class _BagPublisher:
         return self.wanted
 
 
+class _BagClient:
+    """A bag holds no services, so a call goes nowhere."""
+
+    def ready(self) -> bool:
+        return True
+
+    def call(
+        self, fields: Mapping[str, object], answered: Callable[[Message], None] = lambda _: None
+    ) -> bool:
+        return True
+
+
 class BagTransport:
     """The `Transport` of `replay`: time is the bag's, and work takes none of it."""
 
@@ -51,13 +63,16 @@ class BagTransport:
         self, topic: str, message_type: str, depth: int, *, latched: bool = False
     ) -> Publisher:
         self.topics.append(short := topic.rpartition("/")[2])
-        wanted = short in self._only if self._only else short != "markers"
+        wanted = short in self._only if self._only else not short.endswith("markers")
+
+        name = topic.replace("~", self.name)
+        name = name if name.startswith("/") else f"/{name}"
 
         def publish(message: Message) -> None:
             if wanted and self._now_ns is None:
-                self._early.append((topic.replace("~", self.name), message))
+                self._early.append((name, message))
             elif wanted:
-                self._write(topic.replace("~", self.name), self.now_ns(), message)
+                self._write(name, self.now_ns(), message)
 
         return _BagPublisher(publish, wanted)
 
@@ -70,6 +85,12 @@ class BagTransport:
         latched: bool = False,
     ) -> None:
         self.subscriptions.append(SideInput(topic.replace("~", self.name), message_type, callback))
+
+    def client(self, service: str, service_type: str) -> Client:
+        return _BagClient()
+
+    def watchdog(self, fallbacks: Sequence[Fallback]) -> Callable[[], bool]:
+        return lambda: True
 
     def every(self, seconds: float, callback: Callable[[], None]) -> None:
         self._timers.append((round(seconds * NANOSECONDS), callback))

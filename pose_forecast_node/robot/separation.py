@@ -1,46 +1,124 @@
 """How near people will come to a robot, and how fast it may therefore move."""
 
 import math
+from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from pose_forecast_node.errors import InputError
+from pose_forecast_node.observation import NANOSECONDS
 from pose_forecast_node.occupancy.occupancy import OccupiedSpace
-from pose_forecast_node.robot.model import Robot
+from pose_forecast_node.occupancy.volume import Volume
+from pose_forecast_node.robot.command import COMMAND_TIMEOUT_NS, JointCommand, TwistCommand
+from pose_forecast_node.robot.handover import Handover
+from pose_forecast_node.robot.model import ArmState, Robot
+from pose_forecast_node.robot.motion import SeenMotion
+from pose_forecast_node.robot.ramp import Ramp
+from pose_forecast_node.robot.stopping import Path, Stops, highest_scale
+from pose_forecast_node.robot.trajectory import Trajectory
 from pose_forecast_node.settings import Settings
+
+# A radius holds a joint in every direction. Toward the arm alone, less keeps the same promise.
+ONE_SIDED = 0.6
+IN_VIEW = 0.2  # seconds unseen, beyond which someone's radii are taken whole
 
 
 class Separation(NamedTuple):
-    """The values of the three separation topics."""
+    """The values of `~/separation` and `~/time_to_breach`, for the robot where it is now."""
 
     distance: float
     """The least over the horizon, in metres, surface to surface. Infinite if nobody is there."""
     time_to_breach: float
     """Seconds from now. Infinite if there is no breach within the horizon."""
-    speed_scale: float
+
+
+def forecast_reach(space: OccupiedSpace) -> Volume:
+    """How far people may come in any one direction, through the whole forecast."""
+    result = space.result
+    known = result.present_radii  # what the tracker has guessed, and the lost, are not narrowed
+    share = np.where(result.unseen_for > IN_VIEW, 1.0, ONE_SIDED)[:, None]
+    radii = np.concatenate([known[None], known + share * (result.radii - known)])
+    positions = np.concatenate([result.present[None], result.positions])
+    return Volume.around(space.skeleton, positions, radii)
 
 
 class SeparationMonitor:
-    """Measures from the robot to the space that people may take up."""
+    """Follows the arm, and gives its speed scale: 0 to stand still, up to 1 for full speed.
 
-    def __init__(self, settings: Settings, robot: Robot) -> None:
-        self._settings, self._robot = settings, robot
-        if not robot.spheres or settings.stopping_time >= settings.horizon:
-            raise InputError(
-                "Bad parameters: robot needs a frame, and stopping_time must be under horizon."
-            )
+    `reach` says where people may be. Another one gives a rule to compare ours with.
+    """
 
-    def assess(self, space: OccupiedSpace, now_ns: int) -> Separation:
-        """Raises InputError if TF does not say where the robot is. It must then stand still."""
-        settings, frame = self._settings, space.result.scene.frame_id
-        # Some trackers name no frame until they have seen someone.
-        located = frame or len(space.result.person_ids)
-        spheres = self._robot.locate(frame, now_ns, strict=True) if located else None
-        gaps = space.volume.clearance(*spheres).min(1) if spheres else np.array([math.inf])
+    def __init__(
+        self,
+        settings: Settings,
+        robot: Robot,
+        reach: Callable[[OccupiedSpace], Volume] = forecast_reach,
+    ) -> None:
+        self.settings, self.robot, self._reach = settings, robot, reach
+        self.trajectory: Trajectory | None = None
+        self.command: JointCommand | TwistCommand | None = None
+        self.handover = Handover()
+        self.state: ArmState | None = None
+        """Where the arm was for the last scale."""
+        self._seen, self._ramp = SeenMotion(), Ramp()
+
+    def speed_scale(self, space: OccupiedSpace, now_ns: int) -> float:
+        """Raises InputError if we are not told where the robot is. Call `stop` then."""
+        settings, frame = self.settings, space.result.scene.frame_id
+        self.robot.carry(settings.tool)
+        # The end of the forecast is a breach at which the arm must be at rest.
+        spare = space.known_for - settings.stopping_time
+        scale = min(spare / (settings.horizon - settings.stopping_time), 1.0)
+        self.state = None
+        if frame or len(space.result.person_ids):  # some trackers name none until they see someone
+            self.state = self.robot.state(frame, now_ns)
+            self._seen.add(self.state, self._ramp.scale)
+            scale = min(scale, self._stopping_scale(space, self.state, now_ns))
+        return self._ramp.toward(max(scale, 0.0), now_ns)
+
+    def stop(self, now_ns: int) -> float:
+        """The scale when there is no answer, from which the next one rises."""
+        self.state = None
+        return self._ramp.toward(0.0, now_ns)
+
+    def separation(self, space: OccupiedSpace) -> Separation:
+        """Call it after `speed_scale`."""
+        settings, state = self.settings, self.state
         time = space.known_for if space.known_for < settings.horizon else math.inf
-        if len(breaches := np.flatnonzero(gaps < settings.protective_distance)):
-            # It happens after the last step that is clear.
-            time = max(float(space.volume.times[max(breaches[0] - 1, 0)]) - space.age, 0.0)
-        scale = (time - settings.stopping_time) / (settings.horizon - settings.stopping_time)
-        return Separation(float(gaps.min()), time, min(max(scale, 0.0), 1.0))
+        if state is None or not len(space.result.person_ids):
+            return Separation(math.inf, time)
+        gaps = space.volume.clearance(state.centres, state.cover.radii).min(1).tolist()
+        for step, gap in enumerate(gaps):
+            if gap < settings.protective_distance:  # it happens after the last step that is clear
+                time = max(float(space.volume.times[max(step - 1, 0)]) - space.age, 0.0)
+                break
+        return Separation(min(gaps), time)
+
+    def _stopping_scale(self, space: OccupiedSpace, state: ArmState, now_ns: int) -> float:
+        settings, seen = self.settings, self._seen
+        stops = Stops.of(settings, max(now_ns - state.stamp_ns, 0) / NANOSECONDS)
+        people = self._reach(space).balls(space.age + np.concatenate([[0], stops.times]))
+        exempt, top_speed = None, math.inf
+        if self.handover.running(now_ns, settings):
+            exempt = self.handover.exempt(state.cover, space.result, space.skeleton, settings)
+            top_speed = settings.handover_speed
+
+        def judge(path: Path, margin: float = 0.0) -> float:
+            scale = highest_scale(path, people, settings.protective_distance + margin, exempt)
+            return min(scale, top_speed / max(path.speed, 1e-9))
+
+        if self.command and abs(now_ns - self.command.stamp_ns) <= COMMAND_TIMEOUT_NS:
+            with suppress(InputError):
+                if (path := self.command.path(self.robot, state, stops)) and path.speed:
+                    # A command can turn at once, and the arm cannot.
+                    if (velocities := seen.velocities()) is None:
+                        return judge(path)
+                    return min(judge(path), judge(seen.path(velocities, stops, settings)))
+        elif (trajectory := self.trajectory) and (kinematics := self.robot.kinematics):
+            # A short one is part of a stream, and does not say where the arm will stop.
+            whole = trajectory.duration > stops.times[-1] and not seen.base_moves()
+            if whole and (path := trajectory.path(kinematics, state, stops, self._ramp.scale)):
+                return judge(path)
+        return seen.scale(judge, stops, settings)

@@ -7,6 +7,7 @@ import jinja2
 import numpy as np
 
 from pose_forecast_node._util.files import staged
+from pose_forecast_node.evaluation.arm import TITLES
 from pose_forecast_node.evaluation.baselines import BASELINES
 from pose_forecast_node.evaluation.evaluation import Evaluation
 from pose_forecast_node.evaluation.metrics import HORIZONS
@@ -38,6 +39,7 @@ def write_report(path: Path, evaluation: Evaluation) -> None:
         people=sorted(people.items(), key=lambda item: -np.nan_to_num(item[1][0])),
         charts=charts(models),
         inputs=evaluation.inputs,
+        arm={TITLES[policy]: total.summary() for policy, total in evaluation.arm.items()},
         csv=as_csv(summaries),
         player={"edges": first.skeleton.edges.tolist(), "moments": list(map(_plain, first.worst))},
     )

@@ -49,7 +49,15 @@ _PACKAGES = {
             "geometry_msgs/Pose[] mesh_poses; shape_msgs/Plane[] planes;"
             "geometry_msgs/Pose[] plane_poses; string[] subframe_names;"
             "geometry_msgs/Pose[] subframe_poses; byte operation"
-        )
+        ),
+        "PlanningSceneComponents": "uint32 components",
+    },
+    "control_msgs": {
+        "SpeedScalingFactor": "float64 factor",
+        "JointJog": (
+            "std_msgs/Header header; string[] joint_names; float64[] displacements;"
+            "float64[] velocities; float64 duration"
+        ),
     },
     "hri_msgs": {
         "IdsList": "std_msgs/Header header; string[] ids",
