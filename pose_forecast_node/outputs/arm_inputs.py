@@ -1,4 +1,4 @@
-"""What the arm says of itself: its URDF, its joints, its trajectory, and requests for a handover."""
+"""What the arm says of itself: its URDF, joints and trajectory, and requests for a handover."""
 
 import numpy as np
 

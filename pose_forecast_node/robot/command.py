@@ -26,8 +26,7 @@ class JointCommand(NamedTuple):
         if robot.kinematics is None:
             return None
         rates = np.array([self.velocities.get(name, 0.0) for name in robot.kinematics.names])
-        joints = state.joints + np.outer(stops.progress, rates)
-        return Path.through(robot.kinematics.centres(joints, state.root), state.cover.radii, stops)
+        return Path.through(state.moved(np.outer(stops.progress, rates)), state.cover.radii)
 
 
 class TwistCommand(NamedTuple):
@@ -47,7 +46,7 @@ class TwistCommand(NamedTuple):
             linear, angular = norm(twist)
             centres = state.centres + stops.progress[:, None, None] * twist[0]
             radii = state.cover.radii + np.outer(stops.progress, UNSURE * linear + angular * size)
-            return Path(centres, radii, float(linear + angular * size.max()))
+            return Path(centres, radii, np.outer(np.diff(stops.progress), linear + angular * size))
         count = len(state.joints)
         nudged = state.joints + NUDGE * np.eye(count + 1, count, -1)
         poses = kinematics.bodies(nudged, state.root)[kinematics.wrist]
@@ -57,5 +56,5 @@ class TwistCommand(NamedTuple):
         rates = jacobian @ np.linalg.solve(
             jacobian.T @ jacobian + DAMPING * np.eye(6), twist.ravel()
         )
-        centres = kinematics.centres(state.joints + np.outer(stops.progress, rates), state.root)
-        return Path.through(centres, state.cover.radii, stops, UNSURE)
+        centres = state.moved(np.outer(stops.progress, rates))
+        return Path.through(centres, state.cover.radii, UNSURE)

@@ -3,12 +3,12 @@
 import importlib
 import math
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from pose_forecast_node._util.arrays import Floats, Mask
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.observation import NANOSECONDS
 from pose_forecast_node.perception.frames.gravity import ROBOT_FRAMES
@@ -22,20 +22,35 @@ MAX_JOINTS = 1024
 AWAITED = "No URDF has come on robot_description. Start robot_state_publisher, or remap that topic."
 
 
-class ArmState(NamedTuple):
-    """The robot at one moment, in metres in `frame`."""
+@dataclass
+class ArmState:
+    """The robot's N spheres at one moment, in metres in `frame`."""
 
     frame: str
     stamp_ns: int
     cover: Cover
-    centres: Floats
-    """(N, 3)"""
-    mobile: Mask
-    """(N,): False for a sphere that is known never to move."""
+    kinematics: Kinematics | None
     joints: Floats
     """(Q,) in the order of `Kinematics.names`. Empty without a URDF."""
     root: Floats
     """(4, 4): the pose of the URDF's root link."""
+    _centres: Floats | None = None
+
+    @property
+    def centres(self) -> Floats:
+        """(N, 3)"""
+        return (
+            self.moved(np.zeros((1, len(self.joints))))[0]
+            if self._centres is None
+            else self._centres
+        )
+
+    def moved(self, changes: Floats) -> Floats:
+        """(K, N, 3) after changes (K, Q) to the joints. The first is none, and gives `centres`."""
+        assert self.kinematics
+        centres = self.kinematics.centres(self.joints + changes, self.root)
+        self._centres = centres[0]
+        return centres
 
 
 class Robot:
@@ -109,16 +124,14 @@ class Robot:
             poses = {f: tree.lookup(frame, f, stamp_ns, strict=strict) for f in set(cover.links)}
             placed = np.array([poses[link] for link in cover.links])[:, :3]
             centres = np.einsum("nij,nj->ni", placed[..., :3], cover.centres) + placed[..., 3]
-            mobile = np.ones(len(centres), bool)
-            return ArmState(frame, stamp_ns, cover, centres, mobile, np.empty(0), np.eye(4))
+            return ArmState(frame, stamp_ns, cover, None, np.empty(0), np.eye(4), centres)
         anchor = next((a for a in kinematics.anchors if tree.connects(frame, a)), kinematics.root)
         root = tree.lookup(frame, anchor, stamp_ns, strict=strict) @ kinematics.anchors[anchor]
         heard = [self._position(joint, stamp_ns, strict) for joint in kinematics.joints]
         joints = np.array([position for position, _ in heard])
-        centres = kinematics.centres(joints[None], root)[0]
         # The first joint is the arm's. A gripper may report far less often.
         measured_ns = heard[0][1] if heard else stamp_ns
-        return ArmState(frame, measured_ns, cover, centres, kinematics.mobile, joints, root)
+        return ArmState(frame, measured_ns, cover, kinematics, joints, root)
 
     def up(self, frame: str, stamp_ns: int) -> Floats | None:
         """The unit vector against gravity in `frame`, if TF ties that to a robot."""

@@ -79,7 +79,7 @@ class SeenMotion:
         gain = (PERIOD + settings.reaction_time) / max(settings.stopping_time, PERIOD)
         speed = max(seen, min(seen / slowed + gain * settings.robot_speed, settings.robot_speed))
         centres = state.centres + (stops.progress * speed / seen)[:, None, None] * velocities
-        return Path.through(centres, state.cover.radii, stops, TURNING)
+        return Path.through(centres, state.cover.radii, TURNING)
 
     def scale(self, judge: Judge, stops: Stops, settings: Settings) -> float:
         state = self._history[-1][0]
@@ -94,9 +94,10 @@ class SeenMotion:
             self._heading = velocities
             return 0.0
 
-        reach = settings.robot_speed * np.outer(stops.progress, state.mobile)
+        mobile = state.kinematics.mobile if state.kinematics else np.ones(len(state.centres))
+        reach = settings.robot_speed * np.outer(stops.progress, mobile)
         centres = np.broadcast_to(state.centres, (*reach.shape, 3))
-        scale = judge(Path(centres, state.cover.radii + reach, settings.robot_speed), 0.0)
+        scale = judge(Path(centres, state.cover.radii + reach, np.diff(reach, axis=0)), 0.0)
         if (
             self._heading is None
             or judge(self.path(self._heading, stops, settings), RESERVE) >= FREED

@@ -100,18 +100,19 @@ class SeparationMonitor:
         settings, seen = self.settings, self._seen
         stops = Stops.of(settings, max(now_ns - state.stamp_ns, 0) / NANOSECONDS)
         people = self._reach(space).balls(space.age + np.concatenate([[0], stops.times]))
-        exempt, top_speed = None, math.inf
+        exempt = None
         if self.handover.running(now_ns, settings):
             exempt = self.handover.exempt(state.cover, space.result, space.skeleton, settings)
-            top_speed = settings.handover_speed
 
         def judge(path: Path, margin: float = 0.0) -> float:
             scale = highest_scale(path, people, settings.protective_distance + margin, exempt)
-            return min(scale, top_speed / max(path.speed, 1e-9))
+            if exempt is None:
+                return scale
+            return min(scale, settings.handover_speed / max(path.speed(stops), 1e-9))
 
         if self.command and abs(now_ns - self.command.stamp_ns) <= COMMAND_TIMEOUT_NS:
             with suppress(InputError):
-                if (path := self.command.path(self.robot, state, stops)) and path.speed:
+                if (path := self.command.path(self.robot, state, stops)) and path.steps.any():
                     # A command can turn at once, and the arm cannot.
                     if (velocities := seen.velocities()) is None:
                         return judge(path)

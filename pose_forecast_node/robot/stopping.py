@@ -13,6 +13,7 @@ SCALES = np.linspace(0, 1, 6)  # those that are tried; between two, the answer i
 PERIOD = 0.05  # seconds until the next scale, at the most
 RECEDING = 0.2  # the share of a sphere's motion that must lead away, for it to be moving away
 STILL = 1e-5  # metres between two points of a path; less is rounding
+FAR = np.float32(1e3)  # metres added to a gap that does not count
 
 
 class Stops(NamedTuple):
@@ -37,18 +38,21 @@ class Path(NamedTuple):
     """(K, N, 3)"""
     radii: Floats
     """(K, N). They grow by as much as the path is unknown."""
-    speed: float
-    """Of the fastest sphere at full scale, in m/s."""
+    steps: Floats
+    """(K - 1, N): how far each may move between two of them."""
 
     @classmethod
-    def through(cls, centres: Floats, radii: Floats, stops: Stops, unsure: float = 0.0) -> "Path":
+    def through(cls, centres: Floats, radii: Floats, unsure: float = 0.0) -> "Path":
         """A sphere may stray by `unsure` of the distance that it has come."""
         steps = norm(centres[1:] - centres[:-1])
-        grown = np.zeros(centres.shape[:2]) + radii
+        grown = radii[None].repeat(len(centres), 0)
         if unsure:
             grown[1:] += unsure * steps.cumsum(0)
-        speeds = steps.max(1) / (stops.progress[1:] - stops.progress[:-1])
-        return cls(centres, grown, float(speeds.max()))
+        return cls(centres, grown, steps)
+
+    def speed(self, stops: Stops) -> float:
+        """Of the fastest sphere at full scale, in m/s."""
+        return float((self.steps.max(1) / np.diff(stops.progress)).max())
 
 
 def highest_scale(path: Path, people: Floats, distance: float, exempt: Mask | None = None) -> float:
@@ -57,33 +61,37 @@ def highest_scale(path: Path, people: Floats, distance: float, exempt: Mask | No
     Until it is at rest, no sphere may come within `distance` of a ball. One that moves away may be
     nearer, but not inside the ball, where nobody can say which way is away. `exempt` is (N, B).
     """
-    centres, radii, _ = path
-    steps = norm(centres[1:] - centres[:-1]) + radii[1:] - radii[:-1]
+    centres, radii, steps = path
     travel = steps.sum(0)
-    within = (travel + radii[0] + distance)[:, None]
-    near = (_gaps(centres[0], people).min(1) < within) & (travel > STILL)[:, None]
+    within = np.where(travel > STILL, travel + radii[-1] + distance, -np.inf)
+    # One ball for all times shows which pairs need no closer look.
+    middle = people[len(people) // 2, :, :3]
+    bounds = (norm(people[..., :3] - middle) + people[..., 3]).max(0)
+    near = cdist(centres[0], middle) - bounds < within[:, None]
     if exempt is not None:
         near &= ~exempt
-    spheres, balls = near.any(1), near.any(0)
-    if not spheres.any():
+    (spheres,), (balls,) = near.any(1).nonzero(), near.any(0).nonzero()
+    if not len(spheres):
         return 1.0
 
-    # Few pairs are left. For those: (point of the path, sphere, time, ball).
-    steps, radii = steps[:, spheres, None, None], radii[:, spheres, None, None]
-    gaps = _gaps(centres[:, spheres], people[:, balls]) - radii
+    # From here on, arrays are (point of the path, sphere, time and ball).
+    times, people = len(people), people.take(balls, 1).reshape(-1, 4)
+    gaps = cdist(centres.take(spheres, 1).reshape(-1, 3), people[:, :3]).astype(np.float32)
+    gaps = gaps.reshape(len(centres), len(spheres), -1)
+    gaps -= people[:, 3].astype(np.float32)
+    gaps -= radii.take(spheres, 1).astype(np.float32)[..., None]
     if exempt is not None:
-        gaps += 1e3 * exempt[spheres][:, None, balls]
+        gaps += np.tile(exempt[spheres][:, balls], times) * FAR
+    steps = steps.take(spheres, 1).astype(np.float32)[..., None]
     before, after = gaps[:-1], gaps[1:]
-    needed = (after - before < RECEDING * steps) * distance - 1e3 * (steps <= STILL)
-    starts, ends = (np.minimum.accumulate((g - needed).min(1).min(2), 1) for g in (before, after))
-    return _first_breach(starts.tolist(), ends.tolist())
-
-
-def _gaps(points: Floats, people: Floats) -> Floats:
-    """(..., times, B) from points (..., 3) to the surface of each ball."""
-    balls = people.reshape(-1, 4)
-    gaps: Floats = cdist(points.reshape(-1, 3), balls[:, :3]) - balls[:, 3]
-    return gaps.reshape(*points.shape[:-1], *people.shape[:2])
+    needed = (after - before < RECEDING * steps) * np.float32(distance)
+    if steps.min() <= STILL:
+        needed -= FAR * (steps <= STILL)
+    spare = np.empty((2, *before.shape), np.float32)
+    np.subtract(before, needed, spare[0])
+    np.subtract(after, needed, spare[1])
+    least = spare.min(2).reshape(2, len(steps), times, -1).min(3)
+    return _first_breach(*np.minimum.accumulate(least, 2).tolist())
 
 
 def _first_breach(starts: list[list[float]], ends: list[list[float]]) -> float:
@@ -91,11 +99,11 @@ def _first_breach(starts: list[list[float]], ends: list[list[float]]) -> float:
 
     The arm may be early or late, so all of the path up to a stop must be free until that stop.
     """
-    for piece in range(len(starts)):
-        passed = starts[: piece + 1] + ends[:piece]
-        slower = min(row[piece + 1] for row in passed)
-        faster = min(row[piece + 2] for row in (*passed, ends[piece]))
-        if faster < 0:
+    passed = starts[0]
+    for piece, (start, end) in enumerate(zip(starts, ends, strict=True)):
+        passed = list(map(min, passed, start))
+        slower, passed = passed[piece + 1], list(map(min, passed, end))
+        if (faster := passed[piece + 2]) < 0:
             share = slower / (slower - faster) if slower > 0 else 0.0
             return (piece + share) / len(starts)
     return 1.0

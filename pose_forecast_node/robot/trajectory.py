@@ -49,7 +49,8 @@ class Trajectory:
         self._names, self._points = list(names), (times, positions, velocities)
         self._joints: tuple[str, ...] = ()
         """The robot's joints that `_samples` was made for."""
-        self._samples, self._columns = np.empty((0, 0)), np.empty(0, int)
+        self._samples = self._columns = self._turn = np.empty((0, 0))
+        """Positions every STEP; weights that pick those joints from the robot's; a full turn."""
         self._index, self._idle = 0, 0.0
         self._matched_ns = self._asked_ns = heard_ns
 
@@ -59,28 +60,26 @@ class Trajectory:
         """None unless the arm is on its way along it. `scale` is the one that it has been given."""
         if self._joints != kinematics.names:
             self._sample(kinematics, state)
-        samples, columns, first = self._samples, self._columns, self._index
+        samples, first = self._samples, self._index
         self._idle += scale * max(state.stamp_ns - self._asked_ns, 0) / NANOSECONDS
         self._asked_ns = state.stamp_ns
         if first >= len(samples) - 1:
             return None
         # A path may cross itself or turn back, so look only as far as the arm can have come.
         elapsed = max(state.stamp_ns - self._matched_ns, 0) / NANOSECONDS
-        offsets = samples[first : first + math.ceil(elapsed / STEP) + 6] - state.joints[columns]
+        joints = self._columns @ state.joints
+        offsets = samples[first : first + math.ceil(elapsed / STEP) + 6] - joints
         offsets -= self._turn * np.rint(offsets / math.tau)  # TF gives an angle without its turns
         nearest = int(np.einsum("ij,ij->i", offsets, offsets).argmin())
-        if np.abs(offsets[nearest]).max() > TOLERANCE:
+        if max(map(abs, offsets[nearest].tolist())) > TOLERANCE:
             return None
         self._index, self._matched_ns = first + nearest, state.stamp_ns
         self._idle *= not nearest
         if self._idle > PATIENCE:
             return None
-        ahead = samples.take(
-            self._index + np.ceil(stops.progress / STEP).astype(int), 0, mode="clip"
-        )
-        joints = np.repeat(state.joints[None], len(ahead), 0)
-        joints[:, columns] += ahead - ahead[0]
-        return Path.through(kinematics.centres(joints, state.root), state.cover.radii, stops)
+        rows = [self._index + math.ceil(seconds / STEP) for seconds in stops.progress.tolist()]
+        ahead = samples.take(rows, 0, mode="clip")
+        return Path.through(state.moved((ahead - ahead[0]) @ self._columns), state.cover.radii)
 
     def _sample(self, kinematics: Kinematics, state: ArmState) -> None:
         """As a joint trajectory controller does, which starts from where the arm is."""
@@ -88,14 +87,14 @@ class Trajectory:
         if not (shared := [name for name in self._names if name in kinematics.names]):
             self._samples = np.empty((0, 0))
             return
-        self._columns = np.array([kinematics.names.index(name) for name in shared])
-        self._turn = math.tau * kinematics.turning[self._columns]
+        self._columns = np.equal.outer(np.array(shared, object), kinematics.names).astype(float)
+        self._turn = math.tau * self._columns @ kinematics.turning
         times, positions, velocities = self._points
         theirs = [self._names.index(name) for name in shared]
         positions = positions[:, theirs]
         velocities = None if velocities is None else velocities[:, theirs]
         if times[0] > 0:
-            times, positions = np.r_[0, times], np.vstack([state.joints[self._columns], positions])
+            times, positions = np.r_[0, times], np.vstack([self._columns @ state.joints, positions])
             velocities = None if velocities is None else np.pad(velocities, ((1, 0), (0, 0)))
         if velocities is None:
             curve = make_interp_spline(times, positions, 1)

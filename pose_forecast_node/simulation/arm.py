@@ -42,7 +42,8 @@ def urdf() -> str:
         middle, length = np.add(start, end) / 2, np.linalg.norm(np.subtract(end, start))
         return (
             f'<link name="{name}"><collision><origin xyz="{_text(middle)}" rpy="0 {pitch} 0"/>'
-            f'<geometry><cylinder radius="{radius}" length="{length}"/></geometry></collision></link>'
+            f'<geometry><cylinder radius="{radius}" length="{length}"/></geometry>'
+            "</collision></link>"
         )
 
     parts, parent = [link(BASE, 0.075, (0, 0, 0), (0, 0, 0.1))], BASE
@@ -64,13 +65,12 @@ def mounting(frame: str, place: Floats, heading: float) -> StampedTransform:
     return StampedTransform(frame, BASE, 0, (*place.tolist(), *turn.tolist()))
 
 
-def waypoints(cycles: int) -> tuple[Floats, Floats]:
+def _waypoints() -> tuple[Floats, Floats]:
     """Times (T,) and joint positions (T, 6), at each of which the arm is at rest."""
-    rows = np.vstack([_CYCLE[:1], *(_CYCLE[1:] + [CYCLE_TIME * n, 0, 0] for n in range(cycles))])
-    lift, elbow = (_UP + rows[:, 2:] * (_DOWN - _UP)).T
+    lift, elbow = (_UP + _CYCLE[:, 2:] * (_DOWN - _UP)).T
     level = 0 * lift - _QUARTER
-    return rows[:, 0], np.column_stack(
-        [np.pi + rows[:, 1], lift, elbow, level - lift - elbow, level, 0 * lift]
+    return _CYCLE[:, 0], np.column_stack(
+        [np.pi + _CYCLE[:, 1], lift, elbow, level - lift - elbow, level, 0 * lift]
     )
 
 
@@ -82,7 +82,7 @@ class SimulatedArm:
         """Seconds into the cycle as run at full speed, and the share of that speed."""
         self._change = STEP / max(stopping_time, STEP)
         self._scales = deque([0.0] * round(delay / STEP))
-        times, positions = waypoints(1)
+        times, positions = _waypoints()
         self._curve = CubicHermiteSpline(times, positions, 0 * positions)
 
     @property
