@@ -132,7 +132,17 @@ def run(robot, reach, clip, known, start_ns, phase, planned):
     return production, breaches, costs
 
 
-def benchmark(path, frames, seed, only=None):
+def reach_missed(clip, known, start_ns, spot):
+    """For each frame, whether a body came nearer to that spot than we allowed, 0.4 s on."""
+    for space in filter(None, known[WARM_UP:-WARM_UP]):
+        true, ours = (
+            reach.clearance(spot[None], np.zeros(1))[10, 0]
+            for reach in (true_reach(clip, start_ns, space), forecast_reach(space))
+        )
+        yield true < ours
+
+
+def benchmark(path, frames, seed):
     clips = [
         c for _, c in read_npz(path, BODY_13) if len(c) > 3 * WARM_UP and not np.isnan(c).any()
     ]
@@ -140,11 +150,12 @@ def benchmark(path, frames, seed, only=None):
     rng, pipeline, start_ns = np.random.default_rng(seed), Pipeline(Settings()), 0
     described = Robot(SETTINGS, TfBuffer())
     described.describe(ur5e.urdf())
-    totals, breaches, costs = {}, {}, {}
+    totals, breaches, costs, missed = {}, {}, {}, []
     for clip in clips:
         start_ns += 5 * NANOSECONDS
         known = list(spaces(pipeline, clip, start_ns, rng))
-        described.transforms.add(place(clip, rng), static=True)
+        described.transforms.add(base := place(clip, rng), static=True)
+        missed += reach_missed(clip, known, start_ns, np.add(base.pose[:3], [0, 0, 0.3]))
         phase = rng.uniform(0, ur5e.CYCLE_TIME)
         policies = {
             ORACLE: (partial(true_reach, clip, start_ns), True),
@@ -162,6 +173,7 @@ def benchmark(path, frames, seed, only=None):
         start_ns += len(clip) * FRAME_NS
     best, rule = totals[ORACLE], totals[RULE]
     print(f"\n{path.name}: {len(clips)} clips, {best.seconds / 60:.1f} minutes")
+    print(f"A body came nearer than our reach in {np.mean(missed):.2%} of frames.")
     print(f"{'':20}production  won back  stops/min  closest, m  frames too near  ms, p50/p99")
     for name, total in totals.items():
         won = (total.kept - rule.kept) / (best.kept - rule.kept)

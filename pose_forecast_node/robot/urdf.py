@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import trimesh
-import yourdfpy
+import yourdfpy  # type: ignore[import-untyped]
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import InputError

@@ -37,6 +37,6 @@ class ServiceClient:
             self.client.remove_pending_request(self._pending)
         self._pending = self.client.call_async(self._type.Request(**fields))
         self._pending.add_done_callback(
-            lambda future: future.result() and answered(future.result())
+            lambda done: None if done.cancelled() else answered(done.result())
         )
         return True
