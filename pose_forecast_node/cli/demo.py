@@ -1,10 +1,12 @@
-"""Start the node, play it a synthetic two-person scene, and animate forecast against truth."""
+"""Start the node, play it two synthetic people beside a simulated arm, and animate them."""
 
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from pose_forecast_node.cli.options import positive
+
+ARM_PLACE, ARM_HEADING = (0.45, -1.85, 0.75), 1.8  # on a table, within reach of both paths
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,24 +17,29 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from datetime import datetime
+    from tempfile import NamedTemporaryFile
 
     import numpy as np
 
     from pose_forecast_node._util.files import refuse_existing
     from pose_forecast_node.errors import InputError, PoseForecastError
     from pose_forecast_node.forecast.model_info import FPS, HORIZON
+    from pose_forecast_node.robot.urdf import parse_urdf
+    from pose_forecast_node.ros.tools.arm import ArmDriver
     from pose_forecast_node.ros.tools.harness import NodeHarness, run_node
+    from pose_forecast_node.simulation.arm import urdf
     from pose_forecast_node.simulation.people import two_people_meeting
     from pose_forecast_node.skeleton.body import BODY_13
     from pose_forecast_node.skeleton.geometry import norm
-    from pose_forecast_node.viz.animation import animate
+    from pose_forecast_node.viz.animation import DrawnArm, animate
 
     if not 3 <= arguments.seconds <= 120:
         raise InputError("--seconds must be from 3 to 120.")
     out = arguments.out or Path("demo_output", f"{datetime.now():%Y%m%d-%H%M%S}.gif")
     refuse_existing(out)
     clip = two_people_meeting(arguments.seconds)
-    print("The scene is synthetic: two generated figures, not recorded people. The node is real.")
+    print("The scene is synthetic: two generated figures and a simulated arm. The node is real.")
+    description, arm, moments = urdf(ARM_PLACE, ARM_HEADING), ArmDriver(), []
 
     view = None
     if arguments.view:
@@ -42,6 +49,7 @@ def run(arguments: Namespace) -> None:
         print(f"Open {view.url}", flush=True)
 
     def show(harness: NodeHarness) -> None:
+        moments.append((arm.arm.joints, arm.scale))
         if view:
             view.show(harness.forecasts[-1][1])
         now = harness.forecasts[-1][0]
@@ -53,16 +61,25 @@ def run(arguments: Namespace) -> None:
         print(
             f"{now // FPS:3d} s  {harness.rate():4.1f} Hz  "
             f"latency {1000 * np.median(harness.latencies[-FPS:]):4.2f} ms  "
-            f"error at 1 s {1000 * ours:4.0f} mm (holding still: {1000 * still:4.0f} mm)"
+            f"error at 1 s {1000 * ours:4.0f} mm (holding still: {1000 * still:4.0f} mm)  "
+            f"arm at {arm.scale:4.0%}"
         )
         sys.stdout.flush()
 
-    harness = run_node(clip, on_forecast=show)
+    with NamedTemporaryFile("w", suffix=".urdf") as file:
+        print(description, file=file, flush=True)
+        harness = run_node(clip, ["-p", f"robot:={file.name}"], show, attach=arm.attach)
     if len(harness.forecasts) < len(clip) / 2:
         raise PoseForecastError(
             f"Only {len(harness.forecasts)} of {len(clip)} frames were answered."
         )
-    animate(out, "Synthetic scene, forecast live by the node", BODY_13, clip, harness.forecasts)
+    kinematics, (joints, scales) = parse_urdf(description.encode()), zip(*moments, strict=True)
+    drawn = DrawnArm(
+        kinematics.centres(np.array(joints), np.eye(4)), kinematics.cover.radii, scales
+    )
+    title = "Synthetic scene, forecast live by the node"
+    animate(out, title, BODY_13, clip, harness.forecasts, drawn)
+    print(f"The arm kept {np.mean(scales):.0%} of its full speed.")
     print(f"{len(harness.forecasts)} forecasts for {len(clip)} frames. Animation: {out}")
     if not view:
         print("To watch it live in 3D: make view")

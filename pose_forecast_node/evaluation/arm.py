@@ -14,8 +14,9 @@ from pose_forecast_node.outputs.arm_inputs import hear_arm
 from pose_forecast_node.outputs.loop import TICK
 from pose_forecast_node.outputs.servo import ServoRelay
 from pose_forecast_node.pipeline import Pipeline
+from pose_forecast_node.recordings.formats.registry import CLIP_READERS
 from pose_forecast_node.recordings.replay import BagTransport
-from pose_forecast_node.recordings.stream import CLIP_FRAME, received_messages
+from pose_forecast_node.recordings.stream import received_messages
 from pose_forecast_node.robot.separation import SeparationMonitor, forecast_reach
 
 POLICIES = {"forecast": forecast_reach, "rule": walking_reach}
@@ -37,11 +38,11 @@ def score_arm(path: Path, pipeline: Pipeline) -> dict[str, Production]:
     for received in received_messages(
         path, pipeline.source, transport.advance, transport.subscriptions
     ):
-        now_ns, step = received.received_ns, None
+        now_ns, result = received.received_ns, None
         with suppress(InputError):
-            step = pipeline.step(received.observation(), now_ns).scene
-        if step and step.segment != segment and step.frame_id == CLIP_FRAME:
-            segment = step.segment
+            result = pipeline.step(received.observation(), now_ns)
+        if result and result.scene.segment != segment and path.suffix in CLIP_READERS:
+            segment = result.scene.segment
             pipeline.forget_lost()  # they were in the clip before
         seconds = TICK if last_ns is None else (now_ns - last_ns) / NANOSECONDS
         seconds, last_ns = seconds if 0 <= seconds <= settings.input_timeout else 0.0, now_ns

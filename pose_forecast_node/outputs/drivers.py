@@ -8,7 +8,7 @@ from pose_forecast_node.settings import Settings
 
 FACTOR, SLIDER = "control_msgs/msg/SpeedScalingFactor", "ur_msgs/srv/SetSpeedSliderFraction"
 TRIGGER = "std_srvs/srv/Trigger"
-SILENCE, DEATH = 0.2, 1.0  # seconds without a scale, until the watchdog stops the arm; pauses it
+SILENCE, DEATH = 0.2, 2.0  # seconds without a scale, until the watchdog stops the arm; pauses it
 SLIDER_STEP = 0.01  # also the least that the driver accepts
 RESEND = 0.5  # seconds; the watchdog or the teach pendant may have moved the slider
 

@@ -1,7 +1,6 @@
 """Where the robot is: its cover of spheres, placed by TF or by its joint states."""
 
 import importlib
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +18,7 @@ from pose_forecast_node.settings import Settings, parse_capsules
 
 BASE_RADIUS = 0.3  # metres, for a robot of which we know only `base_frame`
 MAX_JOINTS = 1024
+MAX_POSITION = 1e9  # radians or metres; a wheel turns for ever
 AWAITED = "No URDF has come on robot_description. Start robot_state_publisher, or remap that topic."
 
 
@@ -97,7 +97,7 @@ class Robot:
         if len(self._joint_states) > MAX_JOINTS:
             self._joint_states.clear()
         for name, position in positions:
-            if math.isfinite(position):
+            if abs(position) < MAX_POSITION:
                 self._joint_states[name] = position, stamp_ns
 
     def locate(

@@ -98,7 +98,7 @@ class SeparationMonitor:
 
     def _stopping_scale(self, space: OccupiedSpace, state: ArmState, now_ns: int) -> float:
         settings, seen = self.settings, self._seen
-        stops = Stops.of(settings, max(now_ns - state.stamp_ns, 0) / NANOSECONDS)
+        stops = Stops.of(settings, max(now_ns - state.stamp_ns, 0) / NANOSECONDS, self._ramp.scale)
         people = self._reach(space).balls(space.age + np.concatenate([[0], stops.times]))
         exempt = None
         if self.handover.running(now_ns, settings):

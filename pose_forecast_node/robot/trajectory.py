@@ -10,7 +10,7 @@ from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.observation import NANOSECONDS
 from pose_forecast_node.robot.kinematics import Kinematics
-from pose_forecast_node.robot.model import ArmState
+from pose_forecast_node.robot.model import MAX_POSITION, ArmState
 from pose_forecast_node.robot.stopping import Path, Stops
 
 STEP = 0.005  # seconds between samples
@@ -36,7 +36,8 @@ class Trajectory:
         """Times (T,) in seconds, and positions and velocities (T, names)."""
         parts = [positions] if velocities is None else [positions, velocities]
         if not (
-            all(p.shape == (len(times), len(names)) and np.isfinite(p).all() for p in parts)
+            all(p.shape == (len(times), len(names)) for p in parts)
+            and all((np.abs(p) < MAX_POSITION).all() for p in parts)
             and 0 < len(times) <= MAX_POINTS
             and 0 <= times[0] <= times[-1] <= MAX_DURATION
             and (np.diff(times) > 0).all()

@@ -77,7 +77,7 @@ def watch(fallbacks: Sequence[Fallback]) -> None:
         sent_at = [0.0] * len(senders)
         with executor_for(node) as executor:
             os.write(sys.stdout.fileno(), b".")
-            if not os.read(0, 4096):  # the node has never let the arm move
+            if not os.read(0, 4096):  # the node has gone before it could move the arm
                 return
             fed_at, end = time.monotonic(), float("inf")
             while (now := time.monotonic()) < end:

@@ -1,14 +1,15 @@
 """A simulated UR5e on a pick-and-place cycle. It has that arm's joints, and plain cylinders."""
 
 from collections import deque
-from functools import cache
 
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 from scipy.spatial.transform import Rotation
 
 from pose_forecast_node._util.arrays import Floats
+from pose_forecast_node.messages.common import Message, MessageFactory
 from pose_forecast_node.observation import StampedTransform
+from pose_forecast_node.outputs.arm_inputs import TRAJECTORY
 from pose_forecast_node.robot.trajectory import Trajectory
 
 BASE = "base_link"
@@ -35,8 +36,9 @@ _UP, _DOWN = np.array([-1.2, 1.35]), np.array([-1.02, 1.6])  # shoulder and elbo
 STEP = 0.01  # seconds
 
 
-@cache
-def urdf() -> str:
+def urdf(place: tuple[float, ...] = (0, 0, 0), heading: float = 0.0) -> str:
+    """The base is at that place in the root link `world`, and sweeps about that heading."""
+
     def link(name: str, radius: float, start: tuple[float, ...], end: tuple[float, ...]) -> str:
         pitch = _QUARTER * (start[0] != end[0])
         middle, length = np.add(start, end) / 2, np.linalg.norm(np.subtract(end, start))
@@ -47,13 +49,15 @@ def urdf() -> str:
         )
 
     parts, parent = [link(BASE, 0.075, (0, 0, 0), (0, 0, 0.1))], BASE
-    for joint, (name, (place, roll, radius, start, end)) in zip(
-        JOINTS, _LINKS.items(), strict=True
-    ):
+    parts += [
+        f'<link name="world"/><joint name="mount" type="fixed"><parent link="world"/>'
+        f'<child link="{BASE}"/><origin xyz="{_text(place)}" rpy="0 0 {heading}"/></joint>'
+    ]
+    for joint, (name, (at, roll, radius, start, end)) in zip(JOINTS, _LINKS.items(), strict=True):
         parts += [
             link(name, radius, start, end),
             f'<joint name="{joint}" type="continuous"><parent link="{parent}"/><axis xyz="0 0 1"/>'
-            f'<child link="{name}"/><origin xyz="{_text(place)}" rpy="{roll} 0 0"/></joint>',
+            f'<child link="{name}"/><origin xyz="{_text(at)}" rpy="{roll} 0 0"/></joint>',
         ]
         parent = name
     return f'<robot name="ur5e">{"".join(parts)}</robot>'
@@ -96,14 +100,29 @@ class SimulatedArm:
             self.speed += min(max(self._scales.popleft() - self.speed, -self._change), self._change)
             self.progress += self.speed * STEP
 
-    def plan(self, seconds: float) -> tuple[Floats, Floats, Floats]:
-        """Times, positions and velocities of the trajectory from here on."""
+    def trajectory(self, seconds: float, now_ns: int) -> Trajectory:
+        """From here on."""
+        return Trajectory(JOINTS, *self._plan(seconds), now_ns)
+
+    def message(self, factory: MessageFactory, seconds: float) -> Message:
+        """The same, as a JointTrajectory."""
+        points = [
+            factory.make(
+                "trajectory_msgs/msg/JointTrajectoryPoint",
+                positions=positions.tolist(),
+                velocities=velocities.tolist(),
+                time_from_start=factory.make(
+                    "builtin_interfaces/msg/Duration", sec=int(time), nanosec=int(time % 1 * 1e9)
+                ),
+            )
+            for time, positions, velocities in zip(*self._plan(seconds), strict=True)
+        ]
+        return factory.make(TRAJECTORY, joint_names=list(JOINTS), points=points)
+
+    def _plan(self, seconds: float) -> tuple[Floats, Floats, Floats]:
         times = np.arange(0, seconds, 0.05)
         at = (self.progress + times) % CYCLE_TIME
         return times, self._curve(at), self._curve(at, 1)
-
-    def trajectory(self, seconds: float, now_ns: int) -> Trajectory:
-        return Trajectory(JOINTS, *self.plan(seconds), now_ns)
 
 
 def _text(numbers: Floats | tuple[float, ...]) -> str:

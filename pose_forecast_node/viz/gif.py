@@ -16,7 +16,7 @@ def write_gif(path: Path, figure: Figure, changes: Iterable[None], milliseconds:
     for _ in changes:
         pixels, size = canvas.print_to_buffer()  # type: ignore[no-untyped-call]
         figure.set_layout_engine("none")
-        pictures.append(Image.frombytes("RGBA", size, pixels).convert("RGB").quantize(32))
+        pictures.append(Image.frombytes("RGBA", size, pixels).convert("RGB").quantize(48))
     with staged(path) as scratch:
         first, *rest = pictures
         first.save(scratch, "GIF", save_all=True, append_images=rest, duration=milliseconds, loop=0)

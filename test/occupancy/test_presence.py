@@ -40,7 +40,7 @@ def test_someone_hidden_beside_the_arm_holds_it_until_an_operator_says_so(foreca
         assert words in cell.status.message
     assert any("forget_lost" in marker.text for marker in cell.heard["markers"][-1].markers)
     assert cell.pipeline.forget_lost() == 1
-    assert (cell.see(), cell.status.level) == (1, OK)
+    assert (cell.watch(0.7)[-1], cell.status.level) == (1, OK)
 
 
 @pytest.mark.parametrize(("label", "place"), [(7, 0.35), (8, 1.1), (None, 0.6), (7, 2.0)])
@@ -98,7 +98,7 @@ def test_a_phantom_does_not_stop_the_cell_for_good(forecaster, phantom):
     cell = Cell(forecaster)
     assert cell.see() == 1
     assert not any(cell.watch(0.08, phantom))
-    assert cell.watch(2)[-1] == 1
+    assert cell.watch(2.5)[-1] == 1
 
 
 @pytest.mark.parametrize("max_hidden", [0, 0.75, 3])

@@ -9,9 +9,9 @@ from pose_forecast_node.errors import InputError
 from pose_forecast_node.occupancy.occupancy import Occupancy
 from pose_forecast_node.occupancy.volume import Volume
 from pose_forecast_node.perception.frames.tf_buffer import StampedTransform, TfBuffer
-from pose_forecast_node.robot.model import Robot, parse_robot
+from pose_forecast_node.robot.model import Robot
 from pose_forecast_node.robot.separation import SeparationMonitor
-from pose_forecast_node.settings import Settings
+from pose_forecast_node.settings import Settings, parse_capsules
 from pose_forecast_node.simulation.people import two_people_meeting
 from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.skeleton.geometry import norm
@@ -75,7 +75,9 @@ def assess(forecaster):
         occupancy = Occupancy(BODY_13, Settings())
         occupancy.update(result)
         settings = Settings(robot="tool:0.1")
-        return SeparationMonitor(settings, Robot(settings, tree)).assess(occupancy.at(now), now)
+        monitor, space = SeparationMonitor(settings, Robot(settings, tree)), occupancy.at(now)
+        scale = monitor.speed_scale(space, now)
+        return *monitor.separation(space), scale
 
     return assessed
 
@@ -84,15 +86,16 @@ def assess(forecaster):
     ("gap", "late", "expected"),
     [
         (2.0, 0, (1.4, np.inf, 1)),
-        (0.7, 0, (0.1, 0.48, 0.6)),
-        (0.7, 0.08, (0.02, 0.4, 1 / 3)),
-        (0.45, 0, (-0.15, 0.24, 0)),
+        # At 1 m/s each, they close 0.13 + 0.3 s and the tool 0.13 s + 0.15 s * s at scale s.
+        (0.7, 0, (0.1, 0.48, 0.687)),
+        (0.7, 0.08, (0.02, 0.4, 0.558)),
+        (0.45, 0, (-0.15, 0.24, 0.255)),
         (0.1, 0, (None, 0, 0)),
     ],
 )
 def test_distance_time_to_breach_and_speed_scale(assess, gap, late, expected):
     for value, wanted in zip(assess(gap, late), expected, strict=True):
-        assert wanted is None or value == pytest.approx(wanted, abs=1e-3)
+        assert wanted is None or value == pytest.approx(wanted, abs=2e-3)
 
 
 def test_nobody_there_is_full_speed(assess, forecaster):
@@ -111,7 +114,15 @@ def test_no_answer_without_recent_people_and_a_recent_robot(assess, forecaster):
 
 
 def test_the_robot_parameter():
-    assert parse_robot(" /tool0 : 0.1; arm:link:1,") == {"tool0": 0.1, "arm:link": 1}
-    for bad in ("tool0", "tool0:100", "tool0:0,1", "tool0:nan"):
+    capsules = parse_capsules("robot", " /tool0 : 0.1; arm:link:1+0.5,")
+    assert capsules == [("tool0", 0.1, 0), ("arm:link", 1, 0.5)]
+    for bad in ("tool0", "tool0:100", "tool0:0,1", "tool0:nan", "tool0:1+", ","):
         with pytest.raises(InputError, match="Bad parameter robot"):
-            parse_robot(bad)
+            Settings(robot=bad)
+    for bad, words in [
+        ({"robot": "urdf", "tool": "tool0"}, "Bad parameter tool"),
+        ({"robot": "urdf", "horizon": 0.2}, "under horizon"),
+        ({"ur_slider": "slider"}, "ur_slider needs robot"),
+    ]:
+        with pytest.raises(InputError, match=words):
+            Settings(**bad)

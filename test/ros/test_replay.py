@@ -10,7 +10,7 @@ from support import messages as m
 from support.replay import replayed
 from support.streams import gliding, stamp
 
-WALK = gliding(1.8, (-1, 0, 0), (1.2, -0.5, -0.9))  # straight at a sphere at the origin
+WALK = gliding(2.4, (-1, 0, 0), (2.0, -0.5, -0.9))  # straight at a sphere at the origin
 FLOATS = ("separation", "time_to_breach", "speed_scale")
 CLOUDS = ("obstacles", "obstacles_clearing")
 
@@ -19,6 +19,7 @@ def test_the_robot_is_told_the_same_live_and_replayed(peer, tmp_path):
     clouds = [m.cloud(stamp(index), "odom", poses) for index, poses in enumerate(WALK)]
     parameters = {"robot": "odom:0.1", "input_timeout": 60}
     bag = [("/skeletons", stamp(index), cloud) for index, cloud in enumerate(clouds)]
+    bag.append(("/tf", stamp(-5), m.tf(stamp(-5))))  # like the node, it starts blind
     offline = replayed(tmp_path, bag, **parameters)
 
     peer.start(use_sim_time="true", **parameters)

@@ -1,22 +1,28 @@
 """The robot's topics and the examples, against the real node."""
 
 import json
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from threading import Thread
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import PointStamped, Twist
-from sensor_msgs.msg import PointCloud2
-from std_msgs.msg import Float32
+from geometry_msgs.msg import PointStamped, Twist, TwistStamped
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import JointState, PointCloud2
+from std_msgs.msg import Float32, String
 from std_srvs.srv import Trigger
 
+from pose_forecast_node.simulation import arm as ur5e
 from support import messages as m
 from support.streams import STANDING
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+SUPPORT = Path(__file__).parents[1] / "support"
 
 
 class Room:
@@ -48,8 +54,8 @@ def latest(peer, kind, topic):
 
 
 @contextmanager
-def running(peer, script, env=None):
-    command = [sys.executable, script, "--ros-args", "-r", f"__ns:={peer.namespace}"]
+def running(peer, script, env=None, *arguments):
+    command = [sys.executable, script, *arguments, "--ros-args", "-r", f"__ns:={peer.namespace}"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env) as process:
         try:
             yield process
@@ -120,15 +126,66 @@ def test_the_obstacle_clouds_and_two_examples(peer):
 def test_moveit_gets_an_object_that_is_removed_when_they_leave(peer, env):
     peer.start(env, hold_lost=1)
     room = Room(peer)
-    with running(peer, Path(__file__).parents[1] / "support/moveit_process.py", env) as scene:
+    stale = f"{peer.namespace[1:]}_pose_forecast_person_77"  # from before a restart
+    with running(peer, SUPPORT / "moveit_process.py", env, stale, "table", f"x{stale}") as scene:
         peer.until(
             lambda: peer.node.count_subscribers(f"{peer.namespace}/pose_forecast/collision_objects")
         )
         peer.status(), peer.status(), peer.status()
+        assert (
+            json.loads(next(line for line in scene.stdout if '"operation": 1' in line))["id"]
+            == stale
+        )
+        peer.status()
         room.people = STANDING[None][:0]
         peer.until(lambda: scene.poll() is not None)
-        *_, added, removed = map(json.loads, scene.stdout)
+        *earlier, added, removed = map(json.loads, scene.stdout)
+    assert {line["id"] for line in earlier} <= {added["id"], stale}
     assert (added["operation"], removed["operation"], removed["spheres"]) == (0, 1, [])
     assert added["id"] == removed["id"] == f"{peer.namespace[1:]}_pose_forecast_person_1"
     spheres = np.array(added["spheres"])
     assert (np.linalg.norm(STANDING[:, None] - spheres[:, :3], axis=2) < spheres[:, 3]).any(1).all()
+
+
+def test_a_urdf_and_joint_states_let_servo_commands_through(peer):
+    peer.start(robot="urdf", servo="servo_node", fixed_frame="odom")
+    room = Room(peer)
+    room.people = STANDING[None] + [3, 0, 0]
+    command, joints = TwistStamped(), JointState(name=ur5e.JOINTS, position=[0.5] * 6)
+    command.header.frame_id, command.twist.linear.x = "odom", 0.25
+    for message, topic in ((command, "pose_forecast/delta_twist_cmds"), (joints, "joint_states")):
+        publisher = peer.node.create_publisher(type(message), topic, 1)
+        peer.node.create_timer(0.05, partial(publisher.publish, message))
+    passed = latest(peer, TwistStamped, "servo_node/delta_twist_cmds")
+    assert peer.status("No URDF has come")[0] == 2
+    assert passed().twist.linear.x == 0
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    description = peer.node.create_publisher(String, "robot_description", latched)
+    description.publish(String(data=ur5e.urdf().replace('"world"', '"odom"')))
+    assert passed(lambda twist: twist.twist.linear.x == 0.25).header.frame_id == "odom"
+
+
+def test_the_drivers_are_stopped_when_the_node_hangs_or_is_killed(peer, env):
+    names = {"scaled_controller": "controller", "ur_slider": "io/set_speed_slider"}
+    peer.start(env, robot="odom:0.1", **names)
+    room, heard = Room(peer), {}
+    room.people = STANDING[None] + [3, 0, 0]
+    with running(peer, SUPPORT / "driver_process.py", env) as drivers:
+
+        def listen():
+            for line in drivers.stdout:
+                heard.update(json.loads(line))
+
+        Thread(target=listen, daemon=True).start()
+        full, stopped = {"factor": 1, "slider": 1}, {"factor": 0, "slider": 0.01}
+        peer.until(lambda: heard.items() >= full.items())
+        peer.process.send_signal(signal.SIGSTOP)
+        try:
+            peer.until(lambda: heard.items() >= stopped.items())
+        finally:
+            peer.process.send_signal(signal.SIGCONT)
+        peer.until(lambda: heard.items() >= full.items())
+        heard.pop("paused", None)
+        peer.process.kill()
+        peer.process = drivers  # what `until` needs alive
+        peer.until(lambda: heard == stopped | {"paused": True})

@@ -39,12 +39,18 @@ MESSAGES = {
         if not name.startswith(("zed_interfaces", "object_rec"))
     },
     "tf2_msgs/msg/TFMessage": "geometry_msgs/TransformStamped[] transforms\n",
-    # Of these two, only the fields that we fill in.
+    # Of these, only the fields that we use.
     "shape_msgs/msg/SolidPrimitive": "uint8 SPHERE=2\nuint8 type\nfloat64[<=3] dimensions\n",
     "moveit_msgs/msg/CollisionObject": (
         "std_msgs/Header header\nstring id\nshape_msgs/SolidPrimitive[] primitives\n"
         "geometry_msgs/Pose[] primitive_poses\nbyte ADD=0\nbyte REMOVE=1\nbyte operation\n"
     ),
+    "moveit_msgs/msg/PlanningSceneWorld": "CollisionObject[] collision_objects\n",
+    "moveit_msgs/msg/PlanningScene": "PlanningSceneWorld world\n",
+    "moveit_msgs/srv/GetPlanningScene": (
+        "PlanningSceneComponents components\n---\nPlanningScene scene\n"
+    ),
+    "ur_msgs/srv/SetSpeedSliderFraction": "float64 speed_slider_fraction\n---\nbool success\n",
 }
 
 
@@ -79,11 +85,13 @@ def _prepended(**paths) -> dict[str, str]:
 
 
 def _write_package(folder: Path, name: str) -> None:
-    (folder / "msg").mkdir(parents=True, exist_ok=True)
     files = {
-        f"{k.split('/', 1)[1]}.msg": text for k, text in MESSAGES.items() if k.startswith(name)
+        f"{k.split('/', 1)[1]}.{k.split('/')[1]}": text
+        for k, text in MESSAGES.items()
+        if k.startswith(name)
     }
     for file, text in files.items():
+        (folder / file).parent.mkdir(parents=True, exist_ok=True)
         (folder / file).write_text(text)
     needs = "shape_msgs" * (name == "moveit_msgs")
     depends = f"<depend>{needs}</depend>" * bool(needs)

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from rclpy.node import Node
+
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node._util.timing import peak_memory_mb
 from pose_forecast_node.errors import PoseForecastError
@@ -68,8 +70,9 @@ def run_node(
     message_type: str = CLOUD,
     encode: Encoder = as_cloud,
     watched: Sequence[tuple[str, str]] = (),
+    attach: Callable[[Node], None] = lambda _: None,
 ) -> NodeHarness:
-    """`watched` is other outputs to subscribe to, with their types."""
+    """`watched` is other outputs to subscribe to, with their types. `attach` may add a robot."""
     stay_on_loopback()
     harness, started = NodeHarness(), time.perf_counter()
     with node_process(node_arguments) as process, ros_context() as context:
@@ -105,6 +108,7 @@ def run_node(
         for name, kind in watched:
             topic = f"/pose_forecast/{name}"
             node.create_subscription(message_class(kind), topic, lambda _: None, 10, raw=True)
+        attach(node)
         with executor_for(node) as executor:
 
             def idle(seconds: float) -> None:
