@@ -20,9 +20,10 @@ from pose_forecast_node.robot.stopping import Path, Stops, highest_scale
 from pose_forecast_node.robot.trajectory import Trajectory
 from pose_forecast_node.settings import Settings
 
-# A radius holds a joint in every direction. Toward the arm alone, less keeps the same promise.
-ONE_SIDED = 0.6
-IN_VIEW = 0.2  # seconds unseen, beyond which someone's radii are taken whole
+# A radius holds one joint in every direction. A body's reach in one direction, toward the arm,
+# needs this share of it to be passed as rarely. It was calibrated on three real trackers.
+ONE_SIDED = 0.4
+IN_VIEW = 0.2  # seconds. Someone unseen for longer, or seen for less, keeps their whole radii
 
 
 class Separation(NamedTuple):
@@ -36,10 +37,13 @@ class Separation(NamedTuple):
 
 def forecast_reach(space: OccupiedSpace) -> Volume:
     """How far people may come in any one direction, through the whole forecast."""
-    result = space.result
-    known = result.present_radii  # what the tracker has guessed, and the lost, are not narrowed
-    share = np.where(result.unseen_for > IN_VIEW, 1.0, ONE_SIDED)[:, None]
-    radii = np.concatenate([known[None], known + share * (result.radii - known)])
+    result, tracks = space.result, space.result.scene.tracks
+    share = np.ones((len(result.person_ids), 1))
+    share[~result.lost, 0] -= (1 - ONE_SIDED) * (
+        (tracks.unseen_for <= IN_VIEW) & (tracks.ages >= IN_VIEW)
+    )
+    guessed = result.present_radii
+    radii = np.concatenate([guessed[None], np.maximum(share * result.radii, guessed)])
     positions = np.concatenate([result.present[None], result.positions])
     return Volume.around(space.skeleton, positions, radii)
 

@@ -99,13 +99,11 @@ def highest_scale(path: Path, people: Floats, distance: float, exempt: Mask | No
 def _first_breach(starts: list[list[float]], ends: list[list[float]]) -> float:
     """From the room to spare at the start and end of each piece of the path, up to each time.
 
-    The arm may be early or late, so all of the path up to a stop must be free until that stop.
+    By the time at which the arm would rest on a piece, it has either stopped or passed it.
     """
-    passed = starts[0]
     for piece, (start, end) in enumerate(zip(starts, ends, strict=True)):
-        passed = list(map(min, passed, start))
-        slower, passed = passed[piece + 1], list(map(min, passed, end))
-        if (faster := passed[piece + 2]) < 0:
+        slower, faster = start[piece + 1], min(start[piece + 2], end[piece + 2])
+        if faster < 0:
             share = slower / (slower - faster) if slower > 0 else 0.0
             return (piece + share) / len(starts)
     return 1.0
