@@ -75,7 +75,7 @@ def working(seconds, planned=True):
             stamp(index) - 1,
             make_message("sensor_msgs/msg/JointState", **fields),
         )
-    yield from beside(person(0.72, -0.62), seconds)
+    yield from beside(person(0.45, -0.78), seconds)
 
 
 def test_replay_hears_the_urdf_the_joints_and_the_trajectory_and_shows_the_cover(tmp_path):

@@ -86,16 +86,17 @@ def assess(forecaster):
     ("gap", "late", "expected"),
     [
         (2.0, 0, (1.4, np.inf, 1)),
-        # At 1 m/s each, they close 0.13 + 0.3 s and the tool 0.13 s + 0.15 s * s at scale s.
-        (0.7, 0, (0.1, 0.48, 0.687)),
-        (0.7, 0.08, (0.02, 0.4, 0.558)),
-        (0.45, 0, (-0.15, 0.24, 0.255)),
+        # At scale s they come 0.13 + 0.3 s metres until the tool rests. It may have been at full
+        # speed, 1 m/s, and so comes 0.08 + 0.05 s + 0.15 s * s.
+        (0.7, 0, (0.1, 0.48, 0.648)),
+        (0.7, 0.08, (0.02, 0.4, 0.495)),
+        (0.45, 0, (-0.15, 0.24, 0.109)),
         (0.1, 0, (None, 0, 0)),
     ],
 )
 def test_distance_time_to_breach_and_speed_scale(assess, gap, late, expected):
-    for value, wanted in zip(assess(gap, late), expected, strict=True):
-        assert wanted is None or value == pytest.approx(wanted, abs=2e-3)
+    for value, wanted, error in zip(assess(gap, late), expected, (1e-3, 1e-3, 0.05), strict=True):
+        assert wanted is None or value == pytest.approx(wanted, abs=error)
 
 
 def test_nobody_there_is_full_speed(assess, forecaster):

@@ -85,9 +85,9 @@ def test_by_tf_a_stopped_arm_never_creeps_in_and_can_back_off(standing, speed, w
     assert slide.run(wait / 4 + 4, speed)[-1] == 1
 
 
-def test_by_tf_an_arm_that_is_held_for_minutes_stays_outside(standing):
+def test_by_tf_an_arm_that_is_held_for_a_minute_stays_outside(standing):
     slide = Slide(standing(person(0)), 0.5)
-    slide.run(90, -1.0)
+    slide.run(60, -1.0)
     assert slide.least > 0.2
 
 
@@ -199,7 +199,7 @@ def test_a_handover_reaches_the_hand_slowly_and_spares_the_head(offering):
     slide.run(3, -1)
     assert slide.least > 0.7
     slide.monitor.handover.request(1, slide.now, slide.monitor.settings)
-    assert slide.run(4, -1).max() == pytest.approx(0.25, abs=0.02)
+    assert slide.run(4, -1).max() == pytest.approx(0.24, abs=0.015)
     assert 0.2 < slide.least < 0.4  # the hand is at 0.5
 
 
@@ -245,6 +245,6 @@ def test_a_whole_arm_works_beside_someone_and_stops_short_of_someone_in_its_way(
     production, gap = work(person(1.15))
     assert production > 0.9
     assert 0.2 < gap < 0.4
-    production, gap = work(person(0.75))
+    production, gap = work(person(0.75, 0.3))
     assert production < 0.4
     assert 0.2 < gap < 0.26

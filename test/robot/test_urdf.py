@@ -34,6 +34,7 @@ def one_link(geometry):
     return f'<robot name="r"><link name="a"><collision><geometry>{geometry}</geometry></collision></link></robot>'  # noqa: E501
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:yourdfpy")
 @pytest.mark.parametrize("path", [UR5, PANDA], ids=["ur5", "panda"])
 def test_the_cover_holds_every_mesh_closely_by_joint_states_and_by_tf(path):
     rng, robot = np.random.default_rng(0), Robot(Settings(robot=str(path)), TfBuffer())
