@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pose_forecast_node._util.threads import use_one_thread
+from pose_forecast_node._util.timing import Timing
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.evaluation.baselines import kalman
 from pose_forecast_node.evaluation.production import Production, walking_reach
@@ -110,7 +110,10 @@ def run(robot, reach, clip, known, start_ns, phase, planned):
         robot.hear_joints(zip(ur5e.JOINTS, joints[-1].tolist(), strict=True), now)
         started = time.thread_time()
         scales.append(monitor.speed_scale(space, now) if space else monitor.stop(now))
-        costs.append(time.thread_time() - started)
+        scaled = time.thread_time()
+        if space and reach is forecast_reach:
+            monitor.separation(space)
+        costs.append((scaled - started, time.thread_time() - started))
         arm.run(scales[-1] * (index >= WARM_UP), 1 / FPS)
     state = robot.state(FRAME, now)
     centres = robot.kinematics.centres(np.array(joints), state.root)
@@ -174,15 +177,18 @@ def benchmark(path, frames, seed):
     best, rule = totals[ORACLE], totals[RULE]
     print(f"\n{path.name}: {len(clips)} clips, {best.seconds / 60:.1f} minutes")
     print(f"A body came nearer than our reach in {np.mean(missed):.2%} of frames.")
-    print(f"{'':20}production  won back  stops/min  closest, m  frames too near  ms, p50/p99")
+    print(f"{'':20}production  won back  stops/min  closest, m  frames too near")
     for name, total in totals.items():
         won = (total.kept - rule.kept) / (best.kept - rule.kept)
-        p50, p99 = 1000 * np.percentile(costs[name], [50, 99])
         print(
             f"{name:20}{total.kept:10.1%}{won:10.0%}{60 * total.stops / total.seconds:11.1f}"
-            f"{total.closest:12.3f}{breaches[name]:17}{p50:8.2f}/{p99:.2f}",
+            f"{total.closest:12.3f}{breaches[name]:17}",
             flush=True,
         )
+    for what, taken in zip(
+        ("The scale", "All three topics"), np.transpose(costs[OURS]), strict=True
+    ):
+        print("{}: {} ms of CPU at the median, {} at p99".format(what, *Timing.of(list(taken))))
 
 
 if __name__ == "__main__":
@@ -191,6 +197,5 @@ if __name__ == "__main__":
     parser.add_argument("--frames", type=int, default=12_000, help="about so many from each file")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    use_one_thread()
     for path in arguments.clips:
         benchmark(path, arguments.frames, arguments.seed)

@@ -21,7 +21,7 @@ from pose_forecast_node.robot.trajectory import Trajectory
 from pose_forecast_node.settings import Settings
 
 # A radius holds one joint in every direction. A body's reach in one direction, toward the arm,
-# needs this share of it to be passed as rarely. It was calibrated on three real trackers.
+# needs this share of it to be passed about as rarely. Calibrated on three real trackers.
 ONE_SIDED = 0.4
 IN_VIEW = 0.2  # seconds. Someone unseen for longer, or seen for less, keeps their whole radii
 
@@ -102,7 +102,7 @@ class SeparationMonitor:
 
     def _stopping_scale(self, space: OccupiedSpace, state: ArmState, now_ns: int) -> float:
         settings, seen = self.settings, self._seen
-        stops = Stops.of(settings, max(now_ns - state.stamp_ns, 0) / NANOSECONDS, self._ramp.scale)
+        stops = Stops.of(settings, max(now_ns - state.stamp_ns, 0) / NANOSECONDS)
         people = self._reach(space).balls(space.age + np.concatenate([[0], stops.times]))
         exempt = None
         if self.handover.running(now_ns, settings):

@@ -25,10 +25,12 @@ class Stops(NamedTuple):
     """(K,) how far along its path, in seconds at full speed."""
 
     @classmethod
-    def of(cls, settings: Settings, state_age: float, scale: float) -> "Stops":
-        """It keeps at least its last `scale` until it has reacted, and in the end brakes evenly."""
+    def of(cls, settings: Settings, state_age: float) -> "Stops":
+        """It carries on through every delay, and then brakes evenly."""
         braking, late = SCALES * settings.stopping_time, settings.reaction_time + state_age
-        progress = np.maximum(SCALES, scale) * late + SCALES * (PERIOD + braking / 2)
+        # Until it reacts it obeys earlier scales, which are higher if it is being slowed.
+        earlier = np.minimum(SCALES + late / 2 / max(settings.stopping_time, PERIOD), 1)
+        progress = earlier * late + SCALES * (PERIOD + braking / 2)
         progress[0] = 0
         return cls(PERIOD + settings.reaction_time + braking, progress)
 

@@ -86,16 +86,16 @@ def assess(forecaster):
     ("gap", "late", "expected"),
     [
         (2.0, 0, (1.4, np.inf, 1)),
-        # At scale s they come 0.13 + 0.3 s metres until the tool rests. It may have been at full
-        # speed, 1 m/s, and so comes 0.08 + 0.05 s + 0.15 s * s.
-        (0.7, 0, (0.1, 0.48, 0.648)),
-        (0.7, 0.08, (0.02, 0.4, 0.495)),
-        (0.45, 0, (-0.15, 0.24, 0.109)),
+        # At scale s they come 0.13 + 0.3 s metres until the tool rests. At up to 1 m/s, that
+        # comes 0.08 (s + 0.133) while it reacts, and then 0.05 s + 0.15 s * s.
+        (0.7, 0, (0.1, 0.48, 0.676)),
+        (0.7, 0.08, (0.02, 0.4, 0.546)),
+        (0.45, 0, (-0.15, 0.24, 0.235)),
         (0.1, 0, (None, 0, 0)),
     ],
 )
 def test_distance_time_to_breach_and_speed_scale(assess, gap, late, expected):
-    for value, wanted, error in zip(assess(gap, late), expected, (1e-3, 1e-3, 0.05), strict=True):
+    for value, wanted, error in zip(assess(gap, late), expected, (1e-3, 1e-3, 0.005), strict=True):
         assert wanted is None or value == pytest.approx(wanted, abs=error)
 
 

@@ -161,7 +161,7 @@ def test_a_twist_moves_the_tool_of_a_urdf_as_asked():
     robot = Robot(settings := Settings(robot="urdf", tool="wrist_3_link:0"), TfBuffer())
     robot.describe(ur5e.urdf(heading=1))
     robot.hear_joints(zip(ur5e.JOINTS, ur5e.SimulatedArm(0, 0).joints, strict=True), 0)
-    stops = Stops.of(settings, 0, 0)
+    stops = Stops.of(settings, 0)
     twist = np.array([[0.1, -0.05, 0.02], [0, 0, 0.3]])
     path = TwistCommand(0, "world", twist).path(robot, robot.state("world", 0), stops)
     moved = path.centres[:, -1] - path.centres[0, -1]

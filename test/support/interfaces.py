@@ -21,11 +21,11 @@ project({name})
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(geometry_msgs REQUIRED)
-foreach(package {needs})
+foreach(package service_msgs {needs})
   find_package(${{package}} REQUIRED)
 endforeach()
 # The ROS wheels name include folders of the machine that built them.
-foreach(package builtin_interfaces std_msgs geometry_msgs)
+foreach(package builtin_interfaces service_msgs std_msgs geometry_msgs)
   set_property(TARGET ${{package}}::${{package}}__rosidl_generator_py
                PROPERTY INTERFACE_INCLUDE_DIRECTORIES "")
 endforeach()
