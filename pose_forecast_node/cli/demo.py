@@ -49,6 +49,8 @@ def run(arguments: Namespace) -> None:
         print(f"Open {view.url}", flush=True)
 
     def show(harness: NodeHarness) -> None:
+        if not moments:  # the scene has begun
+            arm.start()
         moments.append((arm.arm.joints, arm.scale))
         if view:
             view.show(harness.forecasts[-1][1])

@@ -25,9 +25,13 @@ class ArmDriver:
         self._node, self._ran_until = node, time.monotonic()
         self._states = node.create_publisher(message_class(JOINT_STATE), "joint_states", 1)
         self._plans = node.create_publisher(message_class(TRAJECTORY), "joint_trajectory", 1)
-        node.create_subscription(message_class(FLOAT), "pose_forecast/speed_scale", self._obey, 1)
         node.create_timer(STATE_PERIOD, self._move)
         node.create_timer(PLAN_PERIOD, self._plan)
+
+    def start(self) -> None:
+        """Until then it stands still."""
+        topic = "pose_forecast/speed_scale"
+        self._node.create_subscription(message_class(FLOAT), topic, self._obey, 1)
 
     def _obey(self, scale: Message) -> None:
         self.scale = scale.data
