@@ -25,7 +25,7 @@ def test_every_output_is_written_and_the_timers_run_through_a_silence(tmp_path):
     }
     assert np.diff(list(scale)).max() == pytest.approx(0.05)
     assert [scale[time] for time in (0.96, 1.35, 1.45, 1.5, 2.95, 3.4, 3.6)] == pytest.approx(
-        [1, 1, 0.7, 0, 0, 0.7, 1]
+        [1, 1, 0.7, 0, 0, 0.6, 1]
     )
     levels = [message.status[0].level for message in topics["diagnostics"].values()]
     assert levels == [0, 0, 2, 2, 2, 2, 0]

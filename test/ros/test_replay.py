@@ -8,11 +8,16 @@ from std_msgs.msg import Float32
 
 from support import messages as m
 from support.replay import replayed
-from support.streams import gliding, stamp
+from support.streams import gliding
 
-WALK = gliding(2.4, (-1, 0, 0), (2.0, -0.5, -0.9))  # straight at a sphere at the origin
+WALK = gliding(2.2, (-1, 0, 0), (1.5, -0.5, -0.9), 20)  # straight at a sphere at the origin
 FLOATS = ("separation", "time_to_breach", "speed_scale")
 CLOUDS = ("obstacles", "obstacles_clearing")
+
+
+def stamp(index):
+    """On the ticks of the node's timer, since each scale rises from the one before."""
+    return m.START + index * 50_000_000
 
 
 def test_the_robot_is_told_the_same_live_and_replayed(peer, tmp_path):
@@ -30,6 +35,8 @@ def test_the_robot_is_told_the_same_live_and_replayed(peer, tmp_path):
     publisher, clock = peer.publisher(PointCloud2), peer.publisher(Clock, "/clock")
     for index, cloud in enumerate(clouds):
         peer.set_clock(clock, stamp(index))
+        ticks = len(live["speed_scale"])
+        peer.until(lambda ticks=ticks: len(live["speed_scale"]) > ticks + 1)
         peer.ask(publisher, cloud)
         for name in CLOUDS:
             peer.until(lambda name=name, index=index: len(live[name]) > index)
