@@ -21,6 +21,7 @@ def run(arguments: Namespace) -> None:
 
     import numpy as np
 
+    from pose_forecast_node._util.arrays import Floats
     from pose_forecast_node._util.files import refuse_existing
     from pose_forecast_node.errors import InputError, PoseForecastError
     from pose_forecast_node.forecast.model_info import FPS, HORIZON
@@ -39,7 +40,8 @@ def run(arguments: Namespace) -> None:
     refuse_existing(out)
     clip = two_people_meeting(arguments.seconds)
     print("The scene is synthetic: two generated figures and a simulated arm. The node is real.")
-    description, arm, moments = urdf(ARM_PLACE, ARM_HEADING), ArmDriver(), []
+    description, arm = urdf(ARM_PLACE, ARM_HEADING), ArmDriver()
+    moments: list[tuple[Floats, float]] = []
 
     view = None
     if arguments.view:

@@ -53,7 +53,7 @@ def animate(
     seen, base = (clip @ _VIEW).reshape(-1, 2), arm.centres[0, 0]
     pedestal = np.array([base, base * [1, 1, 0]]) @ _VIEW
     axes.plot(*pedestal.T, color="#868e96", lw=7, solid_capstyle="butt", zorder=3)
-    speed = axes.text(*pedestal[1] + [0.15, 0], "", weight="bold", zorder=4)
+    speed = axes.text(pedestal[1, 0] + 0.15, pedestal[1, 1], "", weight="bold", zorder=4)
     widths = 2 * arm.radii
     links = EllipseCollection(
         widths, widths, 0, units="xy", zorder=4, offset_transform=axes.transData
