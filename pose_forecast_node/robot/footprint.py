@@ -1,41 +1,149 @@
-"""The floor that people will sweep, as points that Nav2's filters keep."""
+"""The floor that people take up: discs through time, and points that Nav2's filters keep."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from pose_forecast_node._util.arrays import Floats
+from pose_forecast_node._util.arrays import Floats, Mask
+from pose_forecast_node.forecast.model_info import FPS
+from pose_forecast_node.forecast.result import Result
+from pose_forecast_node.messages.footprints import Footprints
 from pose_forecast_node.occupancy.volume import Volume
 from pose_forecast_node.perception.frames.gravity import ROBOT_FRAMES
-from pose_forecast_node.perception.tracking.scene import Scene
+from pose_forecast_node.perception.tracking.lost import BRAKING_TIME, LOST_RADIUS, MAX_BRAKING
+from pose_forecast_node.robot.view import BODY_RADIUS, View
+from pose_forecast_node.skeleton.body import TORSO, Skeleton
+from pose_forecast_node.skeleton.geometry import norm
 
+# A joint's radius bounds its error in any direction, but a robot comes from one, and most errors
+# stay inside the body's outline. This share of it keeps the coverage: experiments/footprint.py.
+REACH_SHARE = 0.6
 SPACING = 0.1  # metres
-HEIGHT = 0.3  # above the floor: the collision monitor's sample keeps 0.1 to 0.5
+HEIGHT = 0.3  # above the floor: the collision monitor's default keeps 0.05 to 0.5
 ANKLE = 0.08
-CLEARING_RANGE, CLEARING_POINTS = 6.0, 1440
+UNSEEN_MARGIN = 0.15  # metres of the slow zone that Nav2, which has only one zone, is given
+EXIT_TIME = 0.3  # seconds after a last sighting, within which ...
+OUTLINE = BODY_RADIUS * np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])  # ... this leaves
+WALKING, PASSING_TIME = 0.35, 1.5  # m/s, and seconds in which a walker gets clear of the robot
+MIN_LEVEL = 0.5  # cosine of the steepest slope that is taken for a floor
 
 
-def swept_floor(volume: Volume, scene: Scene) -> Floats:
-    """(N, 3) in the scene's frame: a filled grid, one cell wider than people can be."""
-    points = [np.empty((0, 3))]
-    for person in range(volume.positions.shape[1]):
-        centres, radii = volume.spheres(person)
-        centres, radii = scene.to_gravity_frame(centres)[:, :2] / SPACING, radii / SPACING + 1
-        low, high = np.floor((centres.T - radii).min(1)), np.ceil((centres.T + radii).max(1))
-        x, y = (np.arange(a, b + 1) for a, b in zip(low, high, strict=True))
-        spare = radii[:, None] ** 2 - (x - centres[:, :1]) ** 2
-        rows, columns = np.nonzero((spare[:, :, None] >= (y - centres[:, 1:])[:, None] ** 2).any(0))
-        # A robot's own frames have the floor at about z = 0. In a camera's, the feet show it.
-        known = scene.gravity_rotation is None and scene.frame_id.endswith(ROBOT_FRAMES)
-        floor = (
-            0 if known else scene.to_gravity_frame(volume.positions[0, person])[:, 2].min() - ANKLE
-        )
-        points.append(
-            np.column_stack([SPACING * x[rows], SPACING * y[columns], 0 * rows + floor + HEIGHT])
-        )
-    return scene.from_gravity_frame(np.concatenate(points))
+@dataclass(frozen=True)
+class Discs:
+    """P people as a disc under each of J joints, at S moments 40 ms apart from the stamp."""
+
+    result: Result
+    centres: Floats
+    """(S, P, J, 2) metres in the scene's gravity frame."""
+    radii: Floats
+    """(S, P, J) metres: the body, and the error of its forecast."""
+    uncertainty: Floats
+    """(P,) metres more, by which someone who is not wholly in sight may be elsewhere."""
+    out_of_view: Mask
+    """(P,): lost by leaving the view, so nothing will tell when they have gone."""
+    floor: Floats
+    """(P, 3): the floor under each is z = a x + b y + c."""
+
+    def footprints(self, protective_distance: float) -> Footprints:
+        """For the velocity gate."""
+        scene, slow = self.result.scene, self.radii + protective_distance
+        # Keeping its distance from where it last saw someone beside it would hold a robot for good.
+        stop = np.where(self.out_of_view[:, None], self.radii, slow)
+        centres = self._lifted(self.centres, self.floor[:, None], 0)
+        times = np.arange(len(centres)) / FPS
+        slow = slow + self.uncertainty[:, None]
+        return Footprints(scene.stamp_ns, scene.frame_id, times, centres, stop, slow)
+
+    def swept(self, seconds: float) -> Floats:
+        """(N, 3) in the scene's frame: a grid that fills the discs, up to `seconds`."""
+        points, steps = [np.empty((0, 3))], int(np.ceil(seconds * FPS - 1e-6)) + 1
+        for person, margin in enumerate(np.minimum(self.uncertainty, UNSEEN_MARGIN)):
+            centres = self.centres[:steps, person].reshape(-1, 2) / SPACING
+            # Half a cell more, so that the outermost points lie on the outline on average.
+            radii = (self.radii[:steps, person].ravel() + margin) / SPACING + 0.5
+            points.append(
+                self._lifted(SPACING * _cells(centres, radii), self.floor[person], HEIGHT)
+            )
+        return np.concatenate(points)
+
+    def _lifted(self, places: Floats, floor: Floats, height: float) -> Floats:
+        z = (places * floor[..., :2]).sum(-1) + floor[..., 2] + height
+        return self.result.scene.from_gravity_frame(np.concatenate([places, z[..., None]], -1))
 
 
-def clearing_ring() -> Floats:
-    """(N, 3) around the robot. A costmap clears only along rays, so this gives it rays to trace."""
-    angles = np.linspace(0, 2 * np.pi, CLEARING_POINTS, endpoint=False)
-    circle = CLEARING_RANGE * np.column_stack([np.cos(angles), np.sin(angles)])
-    return np.column_stack([circle, np.full(CLEARING_POINTS, HEIGHT)])
+class FloorProjector:
+    """Puts each result on the floor, and remembers who was lost by leaving the cameras' view."""
+
+    def __init__(self, skeleton: Skeleton) -> None:
+        self._skeleton, self._torso = skeleton, skeleton.indices(*TORSO)
+        rest = skeleton.rest_pose[None, None]
+        self._flesh = Volume.around(skeleton, rest, np.zeros(rest.shape[:3])).radii[0, 0]
+        self._left_view: set[int] = set()
+
+    def project(self, result: Result, base: Floats | None, views: Sequence[View]) -> Discs:
+        """`base` (4, 4) is the robot in the scene's frame, if TF has it, as the `views` are."""
+        positions = np.concatenate([result.present[None], result.positions])
+        level, guessed = result.scene.to_gravity_frame(positions), result.present_radii
+        growth = np.maximum(np.concatenate([guessed[None], result.radii]) - guessed, 0)
+        # Unseen limbs hang from a body that is seen, so only the torso's guess widens the outline.
+        uncertainty = np.minimum(guessed[:, self._torso].min(1), LOST_RADIUS)
+        speeds, carried = self._motion(result)
+        passing = (speeds > WALKING) & (result.unseen_for < PASSING_TIME)
+        out_of_view = self._exits(result, views) & result.lost & ~passing
+        # Anyone else who vanishes may have stopped there, or fallen.
+        trail = np.minimum(carried, uncertainty) * ~out_of_view
+        centres, radii = level[..., :2].copy(), self._flesh + REACH_SHARE * growth + trail[:, None]
+        # The guessed limbs of someone who is not upright may lie in any direction.
+        seen = result.scene.tracks.unseen_for == 0
+        radii[:, np.flatnonzero(~result.lost)[seen]] += result.scene.tracks.min_radius[seen]
+        # A walker is held in mid-stride, but if they are there at all, they are standing.
+        if (halted := out_of_view & (speeds > WALKING)).any():
+            centres[:, halted] = centres[:, halted][:, :, self._torso].mean(2, keepdims=True)
+            radii[:, halted] = BODY_RADIUS
+        beyond = np.maximum(REACH_SHARE * uncertainty - trail, 0)
+        return Discs(result, centres, radii, beyond, out_of_view, _floor(result, level[0], base))
+
+    def _exits(self, result: Result, views: Sequence[View]) -> Mask:
+        ids, unseen_for = result.person_ids, result.unseen_for
+        left = np.array([person in self._left_view for person in ids.tolist()], bool)
+        left &= unseen_for > 0
+        if views and (recent := (unseen_for > 0) & (unseen_for <= EXIT_TIME)).any():
+            around = result.scene.from_gravity_frame(OUTLINE)
+            outlines = result.present[:, self._torso].mean(1, keepdims=True) + around
+            left |= recent & ~np.any([view.sees(outlines).all(1) for view in views], 0)
+        self._left_view = set(ids[left].tolist())
+        return left
+
+    def _motion(self, result: Result) -> tuple[Floats, Floats]:
+        """(P,) m/s, and metres by which we have carried each on since they were last seen."""
+        scene, lost = result.scene, result.lost
+        speeds, carried = np.zeros((2, len(lost)))
+        window = scene.tracks.window
+        span = np.clip(scene.tracks.ages, 1 / FPS, (len(window) - 1) / FPS)
+        speeds[~lost] = norm(self._skeleton.pelvis @ (window[-1] - window[0])) / span
+        speeds[lost] = norm(scene.lost.velocities)[scene.lost.ids.argsort()]
+        carried[~lost] = speeds[~lost] * scene.tracks.unseen_for
+        carried[lost] = np.minimum(speeds[lost] * BRAKING_TIME, MAX_BRAKING)
+        return speeds, carried
+
+
+def _floor(result: Result, poses: Floats, base: Floats | None) -> Floats:
+    scene, planes = result.scene, np.zeros((len(poses), 3))
+    if base is not None:
+        normal, origin = scene.to_gravity_frame(base[:3, 2:].T)
+        if normal[2] > MIN_LEVEL:
+            return planes + np.array([-normal[0], -normal[1], normal @ origin]) / normal[2]
+    # A robot's own frames have the floor at about z = 0. In a camera's, the feet show it.
+    if scene.gravity_rotation is not None or not scene.frame_id.endswith(ROBOT_FRAMES):
+        planes[:, 2] = poses[..., 2].min(1) - ANKLE
+    return planes
+
+
+def _cells(centres: Floats, radii: Floats) -> Floats:
+    """(N, 2): the points with whole coordinates that are inside any of these discs."""
+    low, high = np.floor((centres.T - radii).min(1)), np.ceil((centres.T + radii).max(1))
+    x, y = (np.arange(a, b + 1) for a, b in zip(low, high, strict=True))
+    spare = radii[:, None] ** 2 - (x - centres[:, :1]) ** 2
+    rows, columns = np.nonzero((spare[:, :, None] >= (y - centres[:, 1:])[:, None] ** 2).any(0))
+    return np.column_stack([x[rows], y[columns]])
