@@ -7,7 +7,7 @@ import numpy as np
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.observation import PHANTOM_HOLD
-from pose_forecast_node.perception.sources.source import Measurement
+from pose_forecast_node.perception.sources.measurement import Measurement
 from pose_forecast_node.perception.tracking.lost import LOST_RADIUS, Lost
 from pose_forecast_node.perception.tracking.people import Verdict
 from pose_forecast_node.settings import Settings
@@ -53,7 +53,7 @@ class Presence:
         }
         away_for = np.minimum(lost.unseen_for, now - np.array([self._near_at[i] for i in ids]))
         hold = np.where(lost.confirmed, settings.hold_lost, PHANTOM_HOLD)
-        return Verdict(near, left, ~near & (away_for > hold))
+        return Verdict(near, left | (~near & (away_for > hold)))
 
 
 def _gaps(poses: Floats, centres: Floats, radii: Floats) -> Floats:
