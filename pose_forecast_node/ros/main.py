@@ -1,4 +1,4 @@
-"""The executables of the two nodes."""
+"""The executables of the nodes."""
 
 import gc
 import importlib
@@ -32,6 +32,10 @@ def main() -> int:
 
 def camera() -> int:
     return _execute("camera.node", "CameraNode")
+
+
+def gate() -> int:
+    return _execute("gate", "GateNode")
 
 
 def _execute(module: str, name: str) -> int:
