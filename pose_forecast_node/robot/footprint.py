@@ -90,18 +90,23 @@ class FloorProjector:
         uncertainty = np.minimum(guessed[:, self._torso].min(1), LOST_RADIUS)
         speeds, carried = self._motion(result)
         passing = (speeds > WALKING) & (result.unseen_for < PASSING_TIME)
-        out_of_view = self._exits(result, views) & result.lost & ~passing
+        left_view = self._exits(result, views)
+        out_of_view = left_view & result.lost & ~passing
         # Anyone else who vanishes may have stopped there, or fallen.
         trail = np.minimum(carried, uncertainty) * ~out_of_view
         centres, radii = level[..., :2].copy(), self._flesh + REACH_SHARE * growth + trail[:, None]
         # The guessed limbs of someone who is not upright may lie in any direction.
         seen = result.scene.tracks.unseen_for == 0
-        radii[:, np.flatnonzero(~result.lost)[seen]] += result.scene.tracks.min_radius[seen]
+        radii[:, np.flatnonzero(~result.lost)[seen]] += np.minimum(
+            result.scene.tracks.min_radius[seen], LOST_RADIUS
+        )
         # A walker is held in mid-stride, but if they are there at all, they are standing.
         if (halted := out_of_view & (speeds > WALKING)).any():
             centres[:, halted] = centres[:, halted][:, :, self._torso].mean(2, keepdims=True)
             radii[:, halted] = BODY_RADIUS
-        beyond = np.maximum(REACH_SHARE * uncertainty - trail, 0)
+        beyond = np.maximum(REACH_SHARE * uncertainty - trail, 0) * ~(
+            left_view & (speeds > WALKING)
+        )
         return Discs(result, centres, radii, beyond, out_of_view, _floor(result, level[0], base))
 
     def _exits(self, result: Result, views: Sequence[View]) -> Mask:

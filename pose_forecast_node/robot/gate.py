@@ -75,11 +75,11 @@ def safe_scale(
     command, speed = Command(*(limit * part for part in command)), limit * speed
     stopping_time = settings.reaction_time + speed / settings.deceleration
     steps = min(math.ceil(stopping_time / STEP_TIME), MAX_STEPS)
-    times, step = np.arange(steps + 1) * stopping_time / steps, stopping_time / steps
-    length = speed * (stopping_time + step) + STANDOFF
+    times = np.linspace(0, stopping_time, steps + 1)
+    length = speed * (stopping_time + settings.reaction_time) / 2 + STANDOFF + STEP_LENGTH
     places = min(math.ceil(length / STEP_LENGTH), MAX_PLACES)
-    along = np.linspace(0, length / speed, places + 1)  # seconds at the full command
-    arc = _arc(command, along)
+    along = np.linspace(0, length, places + 1)
+    arc = _arc(command, along / speed)
 
     centres, radii = _zones(footprints, to_base, age + times, settings.robot_radius)
     near = (np.abs(centres) - radii.max(0) < length).any((0, 2))
@@ -89,11 +89,16 @@ def safe_scale(
     gaps = (distances[:, None] - radii[:, :, near]).min(-1)  # (places, zones, times, people)
     # Only closing in is forbidden, so the robot can always leave a zone.
     blocked = ((gaps[1:] < 0) & (gaps[1:] < gaps[:-1])).any(-1)
-    free = np.where(blocked.any(0), along[blocked.argmax(0)] - STANDOFF / speed, np.inf)
-    # At each moment the robot must be short of what is blocked then, or have stopped already.
-    at_rest = (times - settings.reaction_time) * settings.deceleration / speed
-    stop, slow = np.maximum(np.maximum(free, 0) / (times + step), at_rest).min(1)
-    return limit * float(min(stop, max(slow, settings.unseen_speed / speed), 1))
+    free = np.where(blocked.any(0), np.maximum(along[blocked.argmax(0)] - STANDOFF, 0), np.inf)
+    stop, slow = _top_speed(free, times, settings).min(1)
+    return limit * float(min(stop, max(slow, settings.unseen_speed), speed)) / speed
+
+
+def _top_speed(free: Floats, times: Floats, settings: GateSettings) -> Floats:
+    """From which, at each time, a braking robot has gone under `free` metres, or is at rest."""
+    braking = np.maximum(times - settings.reaction_time, 0)
+    shed = settings.deceleration * braking
+    return np.asarray(np.maximum((free + shed * braking / 2) / np.maximum(times, 1e-9), shed))
 
 
 def _arc(command: Command, seconds: Floats) -> Floats:
