@@ -148,7 +148,8 @@ class World:
             gap, cosine = mobile.gap_to(pose, 0)
             gaps = np.minimum(gaps, [gap, gap if self.speed * cosine > mobile.CLOSING else np.inf])
             elapsed += self.step(case, pose, tracked, case.wanted * (elapsed > 1))
-        return f"{self.x - start:.2f} m in {elapsed - 1:.1f} s; gap {gaps[0]:.2f}, closing {gaps[1]:.2f}"
+        travel = f"{self.x - start:.2f} m in {elapsed - 1:.1f} s"
+        return f"{travel}; gap {gaps[0]:.2f} m, and {gaps[1]:.2f} m while closing"
 
 
 def scan_of(legs, header):

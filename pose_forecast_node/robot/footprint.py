@@ -25,7 +25,8 @@ ANKLE = 0.08
 UNSEEN_MARGIN = 0.15  # metres of the slow zone that Nav2, which has only one zone, is given
 EXIT_TIME = 0.3  # seconds after a last sighting, within which ...
 OUTLINE = BODY_RADIUS * np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])  # ... this leaves
-WALKING, PASSING_TIME = 0.35, 1.5  # m/s, and seconds in which a walker gets clear of the robot
+WALKING = 0.35  # m/s
+SHUFFLE = 0.25  # metres of slow zone around someone who has left the view
 MIN_LEVEL = 0.5  # cosine of the steepest slope that is taken for a floor
 
 
@@ -88,25 +89,21 @@ class FloorProjector:
         growth = np.maximum(np.concatenate([guessed[None], result.radii]) - guessed, 0)
         # Unseen limbs hang from a body that is seen, so only the torso's guess widens the outline.
         uncertainty = np.minimum(guessed[:, self._torso].min(1), LOST_RADIUS)
-        speeds, carried = self._motion(result)
-        passing = (speeds > WALKING) & (result.unseen_for < PASSING_TIME)
-        left_view = self._exits(result, views)
-        out_of_view = left_view & result.lost & ~passing
+        left_view, (speeds, carried) = self._exits(result, views), self._motion(result)
+        out_of_view, walked_out = left_view & result.lost, left_view & (speeds > WALKING)
         # Anyone else who vanishes may have stopped there, or fallen.
         trail = np.minimum(carried, uncertainty) * ~out_of_view
         centres, radii = level[..., :2].copy(), self._flesh + REACH_SHARE * growth + trail[:, None]
         # The guessed limbs of someone who is not upright may lie in any direction.
-        seen = result.scene.tracks.unseen_for == 0
-        radii[:, np.flatnonzero(~result.lost)[seen]] += np.minimum(
-            result.scene.tracks.min_radius[seen], LOST_RADIUS
-        )
+        tracks = result.scene.tracks
+        sprawl = np.minimum(tracks.min_radius, LOST_RADIUS) * (tracks.unseen_for == 0)[:, None]
+        radii[:, ~result.lost] += sprawl
         # A walker is held in mid-stride, but if they are there at all, they are standing.
-        if (halted := out_of_view & (speeds > WALKING)).any():
+        if (halted := out_of_view & walked_out).any():
             centres[:, halted] = centres[:, halted][:, :, self._torso].mean(2, keepdims=True)
             radii[:, halted] = BODY_RADIUS
-        beyond = np.maximum(REACH_SHARE * uncertainty - trail, 0) * ~(
-            left_view & (speeds > WALKING)
-        )
+        beyond = np.maximum(REACH_SHARE * uncertainty - trail, 0)
+        beyond = np.where(left_view, np.minimum(beyond, SHUFFLE), beyond)
         return Discs(result, centres, radii, beyond, out_of_view, _floor(result, level[0], base))
 
     def _exits(self, result: Result, views: Sequence[View]) -> Mask:
