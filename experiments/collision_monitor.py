@@ -51,13 +51,13 @@ class Case(NamedTuple):
 CASES = {
     "crossing": Case(2.2 + 4 * np.exp(-0.75j), -np.exp(-0.75j)),
     "head-on": Case(6 + 0.6j, -1),
-    "overtaking": Case(-2.2 + 1.7j, np.exp(-0.25j)),
+    "overtaking": Case(-2 + 2.1j, np.exp(-0.25j)),
     "standing 1 m beside": Case(2 + 1j),
     "reversing from 0.6 m": Case(0.6, wanted=-mobile.SPEED, seconds=3),
-    "odom 0.25 m too high": Case(2, odom_z=-0.25, lidar=False, seconds=5),
-    "odom 1.5 m too high": Case(2, odom_z=-1.5, lidar=False, seconds=5),
+    "the base 0.25 m up in odom": Case(2, odom_z=0.25, lidar=False, seconds=5),
+    "the base 1.5 m up in odom": Case(2, odom_z=1.5, lidar=False, seconds=5),
     "vanishing at 0.8 m": Case(2, vanish_within=0.8 + mobile.RADIUS + 0.38, lidar=False, seconds=7),
-    "a post that only the lidar sees": Case(1.5, vanish_within=99, seconds=6),
+    "legs 1.5 m ahead that only the lidar sees": Case(1.5, vanish_within=99, seconds=6),
 }
 
 
