@@ -26,6 +26,7 @@ UNSEEN_MARGIN = 0.15  # metres of the slow zone that Nav2, which has only one zo
 EXIT_TIME = 0.3  # seconds after a last sighting, within which ...
 OUTLINE = BODY_RADIUS * np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])  # ... this leaves
 WALKING = 0.35  # m/s
+HALF_STEP = 0.3  # metres by which hidden legs may be from where we guess
 SHUFFLE = 0.25  # metres of slow zone around someone who has left the view
 MIN_LEVEL = 0.5  # cosine of the steepest slope that is taken for a floor
 
@@ -58,7 +59,8 @@ class Discs:
 
     def swept(self, seconds: float) -> Floats:
         """(N, 3) in the scene's frame: a grid that fills the discs, up to `seconds`."""
-        points, steps = [np.empty((0, 3))], int(np.ceil(seconds * FPS - 1e-6)) + 1
+        points: list[Floats] = [np.empty((0, 3))]
+        steps = int(np.ceil(seconds * FPS - 1e-6)) + 1
         for person, margin in enumerate(np.minimum(self.uncertainty, UNSEEN_MARGIN)):
             centres = self.centres[:steps, person].reshape(-1, 2) / SPACING
             # Half a cell more, so that the outermost points lie on the outline on average.
@@ -98,6 +100,11 @@ class FloorProjector:
         tracks = result.scene.tracks
         sprawl = np.minimum(tracks.min_radius, LOST_RADIUS) * (tracks.unseen_for == 0)[:, None]
         radii[:, ~result.lost] += sprawl
+        radii += (
+            self._skeleton.legs
+            * np.minimum(guessed - uncertainty[:, None], HALF_STEP).clip(0)
+            * ~result.lost[:, None]
+        )
         # A walker is held in mid-stride, but if they are there at all, they are standing.
         if (halted := out_of_view & walked_out).any():
             centres[:, halted] = centres[:, halted][:, :, self._torso].mean(2, keepdims=True)
@@ -135,7 +142,8 @@ def _floor(result: Result, poses: Floats, base: Floats | None) -> Floats:
     if base is not None:
         normal, origin = scene.to_gravity_frame(base[:3, 2:].T)
         if normal[2] > MIN_LEVEL:
-            return planes + np.array([-normal[0], -normal[1], normal @ origin]) / normal[2]
+            planes[:] = np.array([-normal[0], -normal[1], normal @ origin]) / normal[2]
+            return planes
     # A robot's own frames have the floor at about z = 0. In a camera's, the feet show it.
     if scene.gravity_rotation is not None or not scene.frame_id.endswith(ROBOT_FRAMES):
         planes[:, 2] = poses[..., 2].min(1) - ANKLE

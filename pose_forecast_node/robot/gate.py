@@ -113,8 +113,8 @@ def _zones(
 ) -> tuple[Floats, Floats]:
     """Complex centres (T, P, J), and radii (2, T, P, J) that stop and slow the base's origin."""
     known = footprints.times
-    centres = footprints.centres @ (to_base[0, :3] + 1j * to_base[1, :3])
-    centres += complex(*to_base[:2, 3])
+    to_plane = to_base[0] + 1j * to_base[1]
+    centres = footprints.centres @ to_plane[:3] + to_plane[3]
     # A forecast may lead through the robot, but the person will not: they bar no retreat.
     arrived = np.abs(centres.mean(2)) < robot_radius
     last = np.where(arrived.any(0), np.maximum(arrived.argmax(0) - 1, 0), len(known) - 1)

@@ -53,7 +53,7 @@ def _draw(
     """Distances are to the pelvis. Headings are degrees from the base's own."""
     side, tracked = rng.choice([-1, 1]), np.ones(FRAMES, bool)
     when = round(MEETING / SPEED * FPS)
-    walk, stand = walks[rng.integers(len(walks))], stands[rng.integers(len(stands))]
+    walk, stand = (clips[int(rng.integers(len(clips)))] for clips in (walks, stands))
     if kind == "standing":
         poses = standing(stand, complex(MEETING + 1, side * rng.uniform(0.9, 1.3)), rng)
     elif kind == "vanishing" and rng.random() < 0.5:  # in the way, and never found again

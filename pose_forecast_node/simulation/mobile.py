@@ -98,7 +98,8 @@ def gap_to(pose: Floats, x: float) -> tuple[float, float]:
 def drive(encounter: Encounter, policy: Policy, wanted: float = SPEED) -> Outcome:
     """The policy goes first, and the lidar has the last word. The base starts at full speed."""
     x, speed, command, seen = 0.0, max(wanted, 0), wanted, False
-    gaps, detections = np.full(3, np.inf), np.empty((0, 13, 3))
+    gaps = np.full(3, np.inf)
+    detections: Floats = np.empty((0, 13, 3))
     for frame, pose in enumerate(encounter.poses[: round(TIME_LIMIT * FPS)]):
         if frame % PERIOD == 0:
             if frame:

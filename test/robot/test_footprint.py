@@ -123,12 +123,12 @@ def test_someone_the_robot_turns_from_stays_put_and_small(forecaster, tf_delay):
 
 def test_a_walker_who_vanishes_in_view_may_have_stopped_there(forecaster):
     cell = robot(forecaster)
-    for poses in gliding(1, (0, 1.2, 0), (1, -1.5, 0)):
+    for poses in gliding(1, (0, 1.2, 0), (1, -2.2, 0)):
         cell.see(*poses - CAMERA, frame="camera")
     for _ in range(60):
         cell.see(frame="camera")
         assert norm(points(cell)[:, None, :2] - poses[0, :, :2]).min(0).max() < 0.1
-    assert reach(cell, 2, 0.7) < 1.3
+    assert reach(cell, 2) < 1.3
     zones = footprints.decode(cell.heard["footprints"][-1])
     assert (norm(zones.centres[0, 0, :, :2] - poses[0, :, :2]) < zones.stop_radii[0, 0] - 0.2).all()
 
