@@ -18,7 +18,7 @@ from pose_forecast_node.skeleton.geometry import norm
 
 # A joint's radius bounds its error in any direction, but a robot comes from one, and most errors
 # stay inside the body's outline. This share of it keeps the coverage: experiments/footprint.py.
-REACH_SHARE = 0.6
+REACH_SHARE = 0.5
 SPACING = 0.1  # metres
 HEIGHT = 0.3  # above the floor: the collision monitor's default keeps 0.05 to 0.5
 ANKLE = 0.08
@@ -26,7 +26,7 @@ UNSEEN_MARGIN = 0.15  # metres of the slow zone that Nav2, which has only one zo
 EXIT_TIME = 0.3  # seconds after a last sighting, within which ...
 OUTLINE = BODY_RADIUS * np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])  # ... this leaves
 WALKING = 0.35  # m/s
-HALF_STEP = 0.3  # metres by which hidden legs may be from where we guess
+HALF_STEP = 0.4  # metres by which hidden legs may be from where we guess
 SHUFFLE = 0.25  # metres of slow zone around someone who has left the view
 MIN_LEVEL = 0.5  # cosine of the steepest slope that is taken for a floor
 
