@@ -26,7 +26,8 @@ UNSEEN_MARGIN = 0.15  # metres of the slow zone that Nav2, which has only one zo
 EXIT_TIME = 0.3  # seconds after a last sighting, within which ...
 OUTLINE = BODY_RADIUS * np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])  # ... this leaves
 WALKING = 0.35  # m/s
-HALF_STEP = 0.4  # metres by which hidden legs may be from where we guess
+# Hidden legs are within so many metres of our guess, and so many seconds of a walk, up to a step.
+STANCE, STEP_TIME, HALF_STEP = 0.15, 0.3, 0.4
 SHUFFLE = 0.25  # metres of slow zone around someone who has left the view
 MIN_LEVEL = 0.5  # cosine of the steepest slope that is taken for a floor
 
@@ -89,22 +90,13 @@ class FloorProjector:
         positions = np.concatenate([result.present[None], result.positions])
         level, guessed = result.scene.to_gravity_frame(positions), result.present_radii
         growth = np.maximum(np.concatenate([guessed[None], result.radii]) - guessed, 0)
-        # Unseen limbs hang from a body that is seen, so only the torso's guess widens the outline.
         uncertainty = np.minimum(guessed[:, self._torso].min(1), LOST_RADIUS)
         left_view, (speeds, carried) = self._exits(result, views), self._motion(result)
         out_of_view, walked_out = left_view & result.lost, left_view & (speeds > WALKING)
         # Anyone else who vanishes may have stopped there, or fallen.
         trail = np.minimum(carried, uncertainty) * ~out_of_view
-        centres, radii = level[..., :2].copy(), self._flesh + REACH_SHARE * growth + trail[:, None]
-        # The guessed limbs of someone who is not upright may lie in any direction.
-        tracks = result.scene.tracks
-        sprawl = np.minimum(tracks.min_radius, LOST_RADIUS) * (tracks.unseen_for == 0)[:, None]
-        radii[:, ~result.lost] += sprawl
-        radii += (
-            self._skeleton.legs
-            * np.minimum(guessed - uncertainty[:, None], HALF_STEP).clip(0)
-            * ~result.lost[:, None]
-        )
+        radii = self._flesh + REACH_SHARE * growth + trail[:, None] + self._limbs(result, speeds)
+        centres = level[..., :2].copy()
         # A walker is held in mid-stride, but if they are there at all, they are standing.
         if (halted := out_of_view & walked_out).any():
             centres[:, halted] = centres[:, halted][:, :, self._torso].mean(2, keepdims=True)
@@ -112,6 +104,17 @@ class FloorProjector:
         beyond = np.maximum(REACH_SHARE * uncertainty - trail, 0)
         beyond = np.where(left_view, np.minimum(beyond, SHUFFLE), beyond)
         return Discs(result, centres, radii, beyond, out_of_view, _floor(result, level[0], base))
+
+    def _limbs(self, result: Result, speeds: Floats) -> Floats:
+        """(P, J) metres by which the guessed limbs of those in sight may stick out."""
+        tracks, tracked = result.scene.tracks, ~result.lost
+        stride = np.minimum(STANCE + STEP_TIME * speeds[tracked], HALF_STEP)[:, None]
+        legs = self._skeleton.legs * np.minimum(tracks.uncertainty, stride)
+        # Those of someone who is not upright may lie in any direction.
+        sprawl = np.minimum(tracks.min_radius, LOST_RADIUS)
+        margins = np.zeros((len(tracked), len(self._skeleton)))
+        margins[tracked] = np.maximum(legs, sprawl) * (tracks.unseen_for == 0)[:, None]
+        return margins
 
     def _exits(self, result: Result, views: Sequence[View]) -> Mask:
         ids, unseen_for = result.person_ids, result.unseen_for
