@@ -28,6 +28,7 @@ OUTLINE = BODY_RADIUS * np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])
 WALKING = 0.35  # m/s
 # Hidden legs are within so many metres of our guess, and so many seconds of a walk, up to a step.
 STANCE, STEP_TIME, HALF_STEP = 0.15, 0.3, 0.4
+ON_FOOT, LEAN = 0.7, 0.25  # metres: with hips so high, the rest is so near to our guess
 SHUFFLE = 0.25  # metres of slow zone around someone who has left the view
 MIN_LEVEL = 0.5  # cosine of the steepest slope that is taken for a floor
 
@@ -95,7 +96,8 @@ class FloorProjector:
         out_of_view, walked_out = left_view & result.lost, left_view & (speeds > WALKING)
         # Anyone else who vanishes may have stopped there, or fallen.
         trail = np.minimum(carried, uncertainty) * ~out_of_view
-        radii = self._flesh + REACH_SHARE * growth + trail[:, None] + self._limbs(result, speeds)
+        limbs = self._limbs(result, speeds, base)
+        radii = self._flesh + REACH_SHARE * growth + trail[:, None] + limbs
         centres = level[..., :2].copy()
         # A walker is held in mid-stride, but if they are there at all, they are standing.
         if (halted := out_of_view & walked_out).any():
@@ -105,13 +107,16 @@ class FloorProjector:
         beyond = np.where(left_view, np.minimum(beyond, SHUFFLE), beyond)
         return Discs(result, centres, radii, beyond, out_of_view, _floor(result, level[0], base))
 
-    def _limbs(self, result: Result, speeds: Floats) -> Floats:
+    def _limbs(self, result: Result, speeds: Floats, base: Floats | None) -> Floats:
         """(P, J) metres by which the guessed limbs of those in sight may stick out."""
         tracks, tracked = result.scene.tracks, ~result.lost
         stride = np.minimum(STANCE + STEP_TIME * speeds[tracked], HALF_STEP)[:, None]
         legs = self._skeleton.legs * np.minimum(tracks.uncertainty, stride)
-        # Those of someone who is not upright may lie in any direction.
+        # Someone not seen to be upright may lie in any direction, unless their hips are too high.
         sprawl = np.minimum(tracks.min_radius, LOST_RADIUS)
+        if base is not None:  # a close camera sees no more than the hips and arms
+            heights = (tracks.measured[:, self._skeleton.pelvis > 0] - base[:3, 3]) @ base[:3, 2]
+            sprawl = np.where((heights > ON_FOOT).any(1)[:, None], np.minimum(sprawl, LEAN), sprawl)
         margins = np.zeros((len(tracked), len(self._skeleton)))
         margins[tracked] = np.maximum(legs, sprawl) * (tracks.unseen_for == 0)[:, None]
         return margins

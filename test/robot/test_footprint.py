@@ -86,6 +86,12 @@ def test_a_still_person_is_small(forecaster, legs):
     assert 0.38 < reach(cell, 2) < 0.8
 
 
+def test_someone_too_close_to_see_whole_leaves_the_way_back_free(forecaster):
+    cell = robot(forecaster)
+    cell.watch(1.2, *detect(person(0.6), 0), frame="camera")
+    assert points(cell)[:, 0].min() > -0.2  # where the monitor's zone for reversing starts
+
+
 def test_the_hidden_legs_of_someone_lying_down_are_covered(forecaster):
     cell, lying = robot(forecaster), BODY_13.rest_pose[:, ::-1] + [2, 0, 0.15]
     cell.watch(1, np.where(BODY_13.legs[:, None] > 0, np.nan, lying))
