@@ -76,6 +76,8 @@ class World:
             PolygonStamped, "/local_costmap/published_footprint", 1
         )
         node.create_subscription(Twist, "cmd_vel", self._on_command, 1)
+        services = ("lifecycle_manager/is_active", "pose_forecast/forget_lost")
+        self.clients = {name: node.create_client(Trigger, name) for name in services}
         self.x = self.speed = self.command = 0.0
         self.stepped_at = time.monotonic()
 
@@ -132,8 +134,9 @@ class World:
             self.step(**options)
 
     def call(self, name):
-        client = self.node.create_client(Trigger, name)
-        self.until(client.service_is_ready)
+        if not (client := self.clients[name]).service_is_ready():
+            self.until(client.service_is_ready)
+            self.rest(1)  # the server must find us too, or its answer is lost
         self.until((future := client.call_async(Trigger.Request())).done)
         return future.result()
 

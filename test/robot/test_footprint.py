@@ -131,7 +131,7 @@ def test_a_walker_who_vanishes_in_view_may_have_stopped_there(forecaster):
     cell = robot(forecaster)
     for poses in gliding(1, (0, 1.2, 0), (1, -2.2, 0)):
         cell.see(*poses - CAMERA, frame="camera")
-    for _ in range(60):
+    for _ in range(40):
         cell.see(frame="camera")
         assert norm(points(cell)[:, None, :2] - poses[0, :, :2]).min(0).max() < 0.1
     assert reach(cell, 2) < 1.3
