@@ -8,17 +8,23 @@ from std_msgs.msg import Float32
 
 from support import messages as m
 from support.replay import replayed
-from support.streams import gliding, stamp
+from support.streams import gliding
 
-WALK = gliding(1.8, (-1, 0, 0), (1.2, -0.5, -0.9))  # straight at a sphere at the origin
+WALK = gliding(2.2, (-1, 0, 0), (1.5, -0.5, -0.9), 20)  # straight at a sphere at the origin
 FLOATS = ("separation", "time_to_breach", "speed_scale")
 CLOUDS = ("obstacles", "obstacles_clearing")
+
+
+def stamp(index):
+    """On the ticks of the node's timer, since each scale rises from the one before."""
+    return m.START + index * 50_000_000
 
 
 def test_the_robot_is_told_the_same_live_and_replayed(peer, tmp_path):
     clouds = [m.cloud(stamp(index), "odom", poses) for index, poses in enumerate(WALK)]
     parameters = {"robot": "odom:0.1", "input_timeout": 60}
     bag = [("/skeletons", stamp(index), cloud) for index, cloud in enumerate(clouds)]
+    bag.append(("/tf", stamp(-5), m.tf(stamp(-5))))  # like the node, it starts blind
     offline = replayed(tmp_path, bag, **parameters)
 
     peer.start(use_sim_time="true", **parameters)
@@ -29,6 +35,8 @@ def test_the_robot_is_told_the_same_live_and_replayed(peer, tmp_path):
     publisher, clock = peer.publisher(PointCloud2), peer.publisher(Clock, "/clock")
     for index, cloud in enumerate(clouds):
         peer.set_clock(clock, stamp(index))
+        ticks = len(live["speed_scale"])
+        peer.until(lambda ticks=ticks: len(live["speed_scale"]) > ticks + 1)
         peer.ask(publisher, cloud)
         for name in CLOUDS:
             peer.until(lambda name=name, index=index: len(live[name]) > index)
