@@ -91,7 +91,9 @@ def test_the_live_view_follows_forecasts_and_says_when_they_stop(browser):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    forecast = ReceivedForecast(0, "", np.array([1]), gliding(1), np.full((25, 1, 13), 0.2))
+    forecast = ReceivedForecast(
+        0, "", np.array([1]), gliding(1), np.full((25, 1, 13), 0.2), np.zeros(1)
+    )
     with closing(LiveView(BODY_13, "127.0.0.1", port)) as view:
         page, outside = browser.new_page(viewport={"width": 700, "height": 400}), []
         page.route(
