@@ -7,13 +7,14 @@ from msgspec import Struct
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.runtime.model_file import MODEL_FORMAT, WEIGHTS
+from pose_forecast_node.runtime.model_file import GAPS_FORMAT, MODEL_FORMAT, WEIGHTS
 from pose_forecast_node.skeleton.body import Skeleton
 
 FPS = 25
 HORIZON = 25
 STEP_TIMES = np.arange(1, HORIZON + 1) / FPS
 SHIPPED_MODEL = WEIGHTS / "forecaster.onnx"
+FIRST_MODEL = WEIGHTS / "forecaster_v1.onnx"  # learning files of format 1 are bound to it
 
 
 class Calibration(Struct, frozen=True):
@@ -21,7 +22,8 @@ class Calibration(Struct, frozen=True):
 
     levels: list[float]
     scales: list[list[float]]  # (levels, HORIZON) factors
-    newcomer: list[list[float]]  # (history, HORIZON) metres to add after 1, 2, ... frames seen
+    # (history, HORIZON) metres to add after 1, 2, ... frames seen. Empty for a model with `gaps`.
+    newcomer: list[list[float]]
 
     def scale_for(self, coverage: float) -> Floats:
         """(HORIZON,) factors."""
@@ -46,3 +48,8 @@ class ModelInfo(Struct, frozen=True, kw_only=True):
     calibration: Calibration
     network: dict[str, Any]  # what training needs to rebuild the network from the file
     notes: dict[str, Any] = {}
+
+    @property
+    def gaps(self) -> bool:
+        """Whether each joint of the input has a fourth number: seconds since it was measured."""
+        return self.format >= GAPS_FORMAT
