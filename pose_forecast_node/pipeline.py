@@ -1,9 +1,12 @@
 """People in, forecasts out. The node and every command drive this one object."""
 
+from collections.abc import Mapping
+
 from pose_forecast_node.forecast.forecaster import Forecaster
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.forecast.predictor import Predictor
 from pose_forecast_node.forecast.result import Result
+from pose_forecast_node.learning.learning_file import model_for
 from pose_forecast_node.learning.site import SiteLearning
 from pose_forecast_node.observation import Observation
 from pose_forecast_node.occupancy.occupancy import Occupancy
@@ -11,19 +14,29 @@ from pose_forecast_node.occupancy.presence import Presence
 from pose_forecast_node.perception.sources.rig import Rig
 from pose_forecast_node.perception.tracking.people import People
 from pose_forecast_node.robot.model import Robot
-from pose_forecast_node.settings import Settings
-from pose_forecast_node.skeleton.body import Skeleton
+from pose_forecast_node.settings import Settings, parse_settings
 
+TUNABLE = frozenset(
+    [
+        "coverage",
+        "horizon",
+        "protective_distance",
+        "stopping_time",
+        "reaction_time",
+        "robot_speed",
+        "tool",
+        "handover_links",
+        "handover_speed",
+        "handover_time",
+    ]
+)
 __all__ = ["Pipeline", "Result", "load_forecaster"]
 
 
 def load_forecaster(settings: Settings) -> Forecaster:
-    return Forecaster.load(settings.model, backend=settings.backend, coverage=settings.coverage)
-
-
-def people_beside(robot: Robot, skeleton: Skeleton, frames: int, settings: Settings) -> People:
-    """The people stage, with the robot's word on gravity and occupancy's on who has gone."""
-    return People(skeleton, frames, FPS, settings, robot.up, Presence(settings, robot.locate).judge)
+    return Forecaster.load(
+        model_for(settings), backend=settings.backend, coverage=settings.coverage
+    )
 
 
 class Pipeline:
@@ -37,9 +50,9 @@ class Pipeline:
         self.source = Rig(forecaster.skeleton, settings)
         self.transforms = self.source.transforms
         self.robot = Robot(settings, self.transforms)
-        self.people = people_beside(
-            self.robot, forecaster.skeleton, forecaster.info.history, settings
-        )
+        self._presence = Presence(settings, self.robot.locate)
+        shape = forecaster.skeleton, forecaster.info.history, FPS
+        self.people = People(*shape, settings, self.robot.up, self._presence.judge)
         self.learning = SiteLearning(forecaster, settings)
         self.predictor = Predictor(forecaster, self.learning.refine)
         self.occupancy = Occupancy(forecaster.skeleton, settings, self.robot.locate)
@@ -62,6 +75,19 @@ class Pipeline:
         self.occupancy.update(result)
         return result
 
+    def tune(self, changes: Mapping[str, object]) -> None:
+        """Changes settings while running. Raises InputError, and changes none, if any is bad."""
+        if fixed := sorted(changes.keys() - TUNABLE):
+            raise InputError(
+                f"{fixed[0]} is read on configure. Deactivate and clean up the node first."
+            )
+        settings = parse_settings(changes, self.settings)
+        self.robot.carry(settings.tool)
+        if settings.coverage != self.settings.coverage:
+            self.forecaster.set_coverage(settings.coverage)
+            self.learning.learner.radii.set_coverage(settings.coverage)
+        self.settings = self.occupancy.settings = self._presence.settings = settings
+
     def forget_lost(self) -> int:
         """An operator confirms that the lost have gone. Returns how many there were."""
         self.source.forget_refused()
@@ -69,4 +95,4 @@ class Pipeline:
 
     def notes(self) -> list[str]:
         """What is being corrected, or cannot be, that the user had better fix at the sensor."""
-        return self.source.notes() + self.people.gravity.notes()
+        return self.source.notes() + self.people.gravity.notes() + self.learning.notes()

@@ -3,13 +3,16 @@
 from contextlib import suppress
 
 import numpy as np
+import pytest
 
+from pose_forecast_node import Forecaster
 from pose_forecast_node._util.drops import Drops
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.observation import Observation
 from pose_forecast_node.recordings.playback import run_recording
 from pose_forecast_node.simulation.people import crowd
 from support import messages as m
+from support.cell import Cell, person
 from support.streams import gliding, pipeline_with, run, stamp
 
 # Long enough for the correction to come into use, with people coming and going.
@@ -42,3 +45,17 @@ def test_a_frame_that_the_network_refuses_costs_no_other_in_its_batch(forecaster
         with suppress(InputError):
             expected += bool(pipeline.step(Observation(stamp(index, 1000), "world", poses, (0,))))
     assert 0 < answered == expected == len(racing) - drops.counts.total() < len(racing)
+
+
+def test_settings_are_tuned_while_running_and_a_bad_change_alters_nothing():
+    cell = Cell(Forecaster.load(backend="cpu"), learn=True)
+    assert cell.watch(1.5, person(2.5))[-1] == 1
+    wide = cell.forecast.radii
+    for bad in ({"horizon": 0.2}, {"coverage": 2}, {"model": "x"}, {"tool": "hand"}):
+        with pytest.raises(InputError):
+            cell.pipeline.tune({"protective_distance": 3, **bad})
+    cell.pipeline.tune({"coverage": 0.8})
+    assert cell.see(person(2.5)) == 1
+    assert cell.forecast.radii.mean() < 0.8 * wide.mean()
+    cell.pipeline.tune({"protective_distance": 3})
+    assert cell.watch(0.2, person(2.5))[-1] == 0

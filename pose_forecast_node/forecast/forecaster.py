@@ -50,8 +50,7 @@ class Forecaster:
         self.skeleton = info.skeleton
         self.runner = runner
         self.model = model
-        self.coverage = coverage
-        self._radius_scale = info.calibration.scale_for(coverage)[:, None, None]
+        self.set_coverage(coverage)
         self._recentred = _IS_PLACE[: 3 + info.gaps] * info.fixed_frame
         self.context_size: int = runner.run(_probe(info)[:1])[2].shape[-1]
 
@@ -68,6 +67,10 @@ class Forecaster:
         cpu = CpuBackend(model)
         info = parse_metadata(cpu.metadata, ModelInfo, model.path)
         return cls(info, Runner(model, cpu, backend, _probe(info)), model, coverage)
+
+    def set_coverage(self, coverage: float) -> None:
+        self._radius_scale = self.info.calibration.scale_for(coverage)[:, None, None]
+        self.coverage = coverage
 
     @property
     def backend(self) -> str:

@@ -36,6 +36,11 @@ class SiteRadii:
         self._updates = 0
         self.refresh()
 
+    def set_coverage(self, coverage: float) -> None:
+        """The counts hold for any coverage. Alarms raised under the old one fade by themselves."""
+        self._allowed = 1 - coverage
+        self.refresh()
+
     def refresh(self) -> None:
         below = self.counts.cumsum(-1)
         total = below[..., -1:]

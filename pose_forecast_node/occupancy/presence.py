@@ -25,11 +25,11 @@ class Presence:
     """Near the robot, time releases nobody. Elsewhere the lost expire after `hold_lost`."""
 
     def __init__(self, settings: Settings, locate_robot: Locator) -> None:
-        self._settings, self._locate_robot = settings, locate_robot
+        self.settings, self._locate_robot = settings, locate_robot
         self._near_at: dict[int, float] = {}
 
     def judge(self, lost: Lost, measurement: Measurement) -> Verdict:
-        settings, now = self._settings, measurement.tick.uptime
+        settings, now = self.settings, measurement.tick.uptime
         clear = settings.protective_distance + LOST_RADIUS
         gaps: Floats
         receding: Floats

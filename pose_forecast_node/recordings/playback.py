@@ -9,11 +9,13 @@ from typing import TypeVar
 
 from pose_forecast_node._util.drops import Drops
 from pose_forecast_node.errors import InputError, RecordingError
+from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.observation import Observation, ReceivedMessage
+from pose_forecast_node.occupancy.presence import Presence
 from pose_forecast_node.perception.sources.rig import Rig
 from pose_forecast_node.perception.tracking.people import People
 from pose_forecast_node.perception.tracking.scene import Scene
-from pose_forecast_node.pipeline import Pipeline, Result, people_beside
+from pose_forecast_node.pipeline import Pipeline, Result
 from pose_forecast_node.recordings.stream import received_messages
 from pose_forecast_node.robot.model import Robot
 from pose_forecast_node.settings import Settings
@@ -47,7 +49,8 @@ def tracked_scenes(
 ) -> Iterator[tuple[int, Scene]]:
     """The people in a recording, with no model."""
     source = Rig(skeleton, settings)
-    people = people_beside(Robot(settings, source.transforms), skeleton, 10, settings)
+    robot = Robot(settings, source.transforms)
+    people = People(skeleton, 10, FPS, settings, robot.up, Presence(settings, robot.locate).judge)
     return answered(received_messages(path, source), _observer(source, people), path)
 
 

@@ -16,12 +16,15 @@ class PoseForecastNode(ManagedNode):
 
     def __init__(self, **options: Any) -> None:
         super().__init__("pose_forecast", "forecast", **options)
-        declare_settings(self, Settings(), self.in_use)
+        self._pipeline: Pipeline
+        declare_settings(
+            self, Settings(), self.in_use, lambda changes: self._pipeline.tune(changes)
+        )
 
     def autostarts(self) -> bool:
         return settings_of(self, Settings()).autostart
 
     def build(self, stack: ExitStack) -> Forecasting:
-        pipeline = Pipeline(settings_of(self, Settings()))
+        self._pipeline = pipeline = Pipeline(settings_of(self, Settings()))
         stack.enter_context(closing(LearningServices(self, pipeline)))
         return Forecasting(self, pipeline, stack)

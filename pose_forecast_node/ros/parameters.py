@@ -11,8 +11,13 @@ from pose_forecast_node.errors import InputError
 from pose_forecast_node.settings import S, describe_settings, parse_settings, refuse_misspelt
 
 
-def declare_settings(node: Node, base: Struct, in_use: Callable[[], str]) -> None:
-    """Later changes are checked, and refused while `in_use` gives a reason."""
+def declare_settings(
+    node: Node,
+    base: Struct,
+    in_use: Callable[[], str],
+    tune: Callable[[dict[str, object]], None] | None = None,
+) -> None:
+    """Later changes are checked. While `in_use` gives a reason, `tune` takes or refuses them."""
     refuse_misspelt(node._parameter_overrides, type(base))
     defaults = structs.asdict(base)
     for name, description in describe_settings(type(base)).items():
@@ -23,17 +28,22 @@ def declare_settings(node: Node, base: Struct, in_use: Callable[[], str]) -> Non
     def check(parameters: list[Parameter]) -> SetParametersResult:
         changes = {p.name: p.value for p in parameters if p.name in defaults}
         try:
-            parse_settings(changes, base)
+            if changes and (reason := in_use()):
+                if tune is None:
+                    raise InputError(reason)
+                tune(changes)
+            elif changes:
+                parse_settings(_values(node, base) | changes, base)
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
-        if changes and (reason := in_use()):
-            return SetParametersResult(successful=False, reason=reason)
         return SetParametersResult(successful=True)
 
     node.add_on_set_parameters_callback(check)
 
 
 def settings_of(node: Node, base: S) -> S:
-    return parse_settings(
-        {name: node.get_parameter(name).value for name in base.__struct_fields__}, base
-    )
+    return parse_settings(_values(node, base), base)
+
+
+def _values(node: Node, base: Struct) -> dict[str, object]:
+    return {name: node.get_parameter(name).value for name in base.__struct_fields__}

@@ -2,8 +2,6 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from pose_forecast_node.errors import InputError
@@ -258,8 +256,7 @@ def test_the_lost_move_with_a_change_of_frame(forecaster):
     assert np.allclose(cell.forecast.positions[0, 0], NEAR, atol=1e-3)
 
 
-@settings(max_examples=60)
-@given(st.integers(0, 2**32))
+@pytest.mark.parametrize("seed", range(60))
 def test_no_mix_of_faults_frees_the_arm_while_someone_is_beside_it(forecaster, seed):
     rng = np.random.default_rng(seed)
     cell = Cell(

@@ -147,6 +147,8 @@ def test_the_lifecycle_and_parameters(peer):
     for index in range(2):
         assert change("configure", "activate") == [True, True]
         assert "clean up" in set_parameter("max_hidden", 2).reason
+        assert set_parameter("coverage", 0.9).successful
+        assert "0.999" in set_parameter("coverage", 2.0).reason
         publisher = peer.publisher(PointCloud2)
         peer.ask(publisher, frame(index))
         assert change("deactivate") == [True]
