@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from pose_forecast_node.errors import InputError
 from pose_forecast_node.forecast.forecaster import Forecaster
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.forecast.predictor import Predictor

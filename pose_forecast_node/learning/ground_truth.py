@@ -61,6 +61,10 @@ class GroundTruthBuffer(Generic[T]):
         ids, last = start.tracks.ids, self._scenes[-1]
         times = np.array([scene.seconds for scene in self._scenes])
         poses = np.array([_for(ids, s.tracks.ids, s.tracks.measured) for s in self._scenes])
+        if any(len(scene.lost.ids) for scene in self._scenes):
+            # Someone new may be given a lost person's id, and is no truth for their forecast.
+            lost = [(ids[:, None] == scene.lost.ids).any(1) for scene in self._scenes]
+            poses[np.logical_or.accumulate(lost)] = np.nan
         wanted = start.seconds + STEP_TIMES
         truth = resample(wanted, times, poses)
         following = times.searchsorted(wanted - 1e-6)
