@@ -116,7 +116,8 @@ class FloorProjector:
         sprawl = np.minimum(tracks.min_radius, LOST_RADIUS)
         if base is not None:  # a close camera sees no more than the hips and arms
             heights = (tracks.measured[:, self._skeleton.pelvis > 0] - base[:3, 3]) @ base[:3, 2]
-            sprawl = np.where((heights > ON_FOOT).any(1)[:, None], np.minimum(sprawl, LEAN), sprawl)
+            on_foot = (heights > ON_FOOT).any(1, keepdims=True)
+            sprawl = np.where(on_foot, np.minimum(sprawl, LEAN), sprawl)
         margins = np.zeros((len(tracked), len(self._skeleton)))
         margins[tracked] = np.maximum(legs, sprawl) * (tracks.unseen_for == 0)[:, None]
         return margins
