@@ -17,7 +17,7 @@ Locator = Callable[[str, int], tuple[Floats, Floats] | None]
 """The robot in a frame at a time, as centres (N, 3) and radii. None if there is none."""
 
 ROBOT_TRAVEL = 0.8  # metres from where the robot is now, to which it may soon come
-LEAVING_SPEED, RECEDING_SPEED = 0.35, 0.15  # m/s in all, and away from the robot
+LEAVING_SPEED, RECEDING_SHARE = 0.35, 0.6  # m/s, and how much of that is away from the robot
 LEAVING_TIME = 1.78  # seconds after which someone who was walking away has left
 
 
@@ -44,7 +44,8 @@ class Presence:
             receding = _gaps(lost.poses + lost.velocities[:, None], *spheres) - gaps
             gaps = gaps if robot else np.full(len(gaps), np.inf)
         near = lost.confirmed & (gaps < clear + ROBOT_TRAVEL)
-        leaving = (norm(lost.velocities) > LEAVING_SPEED) & (receding > RECEDING_SPEED)
+        speeds = norm(lost.velocities)
+        leaving = (speeds > LEAVING_SPEED) & (receding > RECEDING_SHARE * speeds)
         left = lost.confirmed & leaving & (gaps > clear) & (lost.unseen_for > LEAVING_TIME)
 
         ids, was_near = lost.ids.tolist(), self._near_at

@@ -73,6 +73,13 @@ def test_someone_who_vanishes_walking_at_the_robot_is_held_where_they_would_stop
     assert np.allclose(cell.forecast.positions, person(1), atol=0.05)
 
 
+def test_someone_who_vanishes_while_crossing_in_front_has_not_left(forecaster):
+    cell = Cell(forecaster)
+    walk(cell, (2, -1.5), (2, 0))
+    cell.watch(4, fps=3)
+    assert cell.forecast.person_ids.tolist() == [1]
+
+
 def test_away_from_the_robot_the_lost_expire(forecaster):
     cell = Cell(forecaster, hold_lost=4)
     cell.watch(0.4, FAR)

@@ -17,7 +17,14 @@ BAG = [
 def test_every_output_is_written_and_the_timers_run_through_a_silence(tmp_path):
     topics = replayed(tmp_path, BAG, robot="odom:0.1")
     assert set(topics) == {
-        *("forecast", "features", "obstacles", "obstacles_clearing", "collision_objects"),
+        *(
+            "forecast",
+            "features",
+            "obstacles",
+            "obstacles_clearing",
+            "footprints",
+            "collision_objects",
+        ),
         *("separation", "time_to_breach", "speed_scale", "diagnostics"),
     }
     scale = {
