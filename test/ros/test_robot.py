@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -128,18 +129,15 @@ def test_moveit_gets_an_object_that_is_removed_when_they_leave(peer, env):
     room = Room(peer)
     stale = f"{peer.namespace[1:]}_pose_forecast_person_77"  # from before a restart
     with running(peer, SUPPORT / "moveit_process.py", env, stale, "table", f"x{stale}") as scene:
-        peer.until(
-            lambda: peer.node.count_subscribers(f"{peer.namespace}/pose_forecast/collision_objects")
-        )
-        peer.status(), peer.status(), peer.status()
-        assert (
-            json.loads(next(line for line in scene.stdout if '"operation": 1' in line))["id"]
-            == stale
-        )
-        peer.status()
+        lines = []  # read beside this thread, which must keep the room publishing
+        reader = threading.Thread(target=lambda: lines.extend(map(json.loads, scene.stdout)))
+        reader.start()
+        removals = peer.until(lambda: [line for line in lines if line["operation"] == 1])
+        assert removals[0]["id"] == stale
+        peer.until(lambda: lines[-1]["operation"] == 0)
         room.people = STANDING[None][:0]
-        peer.until(lambda: scene.poll() is not None)
-        *earlier, added, removed = map(json.loads, scene.stdout)
+        peer.until(lambda: not reader.is_alive())
+        *earlier, added, removed = lines
     assert {line["id"] for line in earlier} <= {added["id"], stale}
     assert (added["operation"], removed["operation"], removed["spheres"]) == (0, 1, [])
     assert added["id"] == removed["id"] == f"{peer.namespace[1:]}_pose_forecast_person_1"

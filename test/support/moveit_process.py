@@ -19,7 +19,8 @@ def show(message):
         for s, at in pairs
         if s.type == 2
     ]
-    print(json.dumps({"id": message.id, "operation": message.operation[0], "spheres": spheres}))
+    shown = {"id": message.id, "operation": message.operation[0], "spheres": spheres}
+    print(json.dumps(shown), flush=True)
     if message.operation == message.REMOVE and message.id.endswith("person_1"):
         sys.exit()
 
