@@ -6,7 +6,7 @@ from pose_forecast_node._util.arrays import Floats, Mask
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.geometry import median_seen, norm
 
-UPRIGHT = 0.6  # the cosine of the furthest lean
+UPRIGHT, STRAIGHT_NECK = 0.6, 0.88  # cosines of the angle from vertical
 MAX_REACH = 1.7  # metres from the most central joint
 
 
@@ -23,7 +23,7 @@ class Anatomy:
         self._parent = {child: parent for parent, child in self._limbs}
         limb_reach = skeleton.limb_carries @ norm(skeleton.limb_vectors @ self._rest)
         self._apart = norm(self._rest[:, None] - self._rest)
-        parts = ("head", "shoulder", "hip")
+        parts = ("head", "shoulder", "hip", "elbow")
         self._levels = np.array([[j.endswith(part) for j in skeleton.joints] for part in parts])
         self._anchors = np.where(limb_reach > 0, 0.01, 1.0)
         self.guess_error: Floats = 0.3 + limb_reach * np.where(skeleton.legs, 0.7, 1.7)
@@ -82,13 +82,18 @@ class Anatomy:
         seen = ~np.isnan(poses[..., 0])
         weights = seen[:, None] * self._levels
         with np.errstate(invalid="ignore"):
-            head, shoulders, hips = np.moveaxis(
+            head, shoulders, hips, elbows = np.moveaxis(
                 weights @ np.nan_to_num(poses) / weights.sum(2, keepdims=True), 1, 0
             )
-            axis = np.where(np.isnan(shoulders - hips), head - shoulders, shoulders - hips)
-            upright = axis[:, 2] > UPRIGHT * norm(axis)
+            spine, neck, arms = (
+                line[:, 2] / norm(line)
+                for line in (shoulders - hips, head - shoulders, shoulders - elbows)
+            )
+        # Someone lying down may raise their head, and someone at a bench may lower theirs.
+        by_head = (neck > STRAIGHT_NECK) | ((neck > UPRIGHT - 0.1) & (arms > UPRIGHT))
+        upright = np.where(np.isnan(spine), by_head, spine > UPRIGHT)
         # A limb can be folded anywhere, so only the torso says where the rest must be.
-        torso = seen & self._levels[1:].any(0)
+        torso = seen & self._levels[1:3].any(0)
         anchors = np.where(torso.any(1, keepdims=True), torso, seen)
         reach = np.where(anchors[:, None], self._apart, MAX_REACH).min(2)
         return np.where(upright[:, None] | seen, 0, 0.3 + 1.7 * reach)

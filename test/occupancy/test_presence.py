@@ -196,7 +196,9 @@ def test_latency_dates_a_forecast_from_its_capture(forecaster):
 def test_moveit_keeps_someone_who_loses_depth(forecaster):
     cell = Cell(forecaster, "collision_objects")
     cell.watch(0.4, FAR, person(-5), labels=(1, 2))
+    before = len(cell.heard["collision_objects"])
     cell.watch(12, FAR, BLANK, labels=(1, 2), fps=3)
+    assert {message.id[-1] for message in cell.heard["collision_objects"][before:]} == {"1", "2"}
     assert {message.operation for message in cell.heard["collision_objects"]} == {0}
 
 

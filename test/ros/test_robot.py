@@ -4,7 +4,6 @@ import json
 import signal
 import subprocess
 import sys
-import threading
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -130,7 +129,7 @@ def test_moveit_gets_an_object_that_is_removed_when_they_leave(peer, env):
     stale = f"{peer.namespace[1:]}_pose_forecast_person_77"  # from before a restart
     with running(peer, SUPPORT / "moveit_process.py", env, stale, "table", f"x{stale}") as scene:
         lines = []  # read beside this thread, which must keep the room publishing
-        reader = threading.Thread(target=lambda: lines.extend(map(json.loads, scene.stdout)))
+        reader = Thread(target=lambda: lines.extend(map(json.loads, scene.stdout)))
         reader.start()
         removals = peer.until(lambda: [line for line in lines if line["operation"] == 1])
         assert removals[0]["id"] == stale
