@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 from geometry_msgs.msg import PoseArray
@@ -16,15 +17,17 @@ from support.streams import run, stamp
 CLIP = two_people_meeting(4)
 
 
-def test_a_stalled_node_skips_to_the_newest_frame_and_counts_the_rest(peer):
-    peer.start()
+def test_a_stalled_node_skips_to_the_newest_frame_and_counts_the_rest(peer, tmp_path):
+    script, flag = Path(__file__).parents[1] / "support/stalling_node.py", tmp_path / "stalled"
+    peer.start(node=[sys.executable, script, flag, "--ros-args"])
     publisher = peer.publisher(PointCloud2, qos=100)
     for index in range(60):
         publisher.publish(m.serialize(m.cloud(stamp(index), "world", CLIP[index])))
         if index == 0:
             peer.until(lambda: peer.forecasts)
-            peer.process.send_signal(signal.SIGSTOP)
-    peer.process.send_signal(signal.SIGCONT)
+            peer.process.send_signal(signal.SIGUSR1)
+            peer.until(flag.exists)
+    flag.unlink()
     peer.until(lambda: peer.forecasts[-1].stamp_ns == stamp(59))
     peer.status()
     values = peer.status()[1]
