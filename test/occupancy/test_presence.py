@@ -265,7 +265,7 @@ def test_the_lost_move_with_a_change_of_frame(forecaster):
     assert np.allclose(cell.forecast.positions[0, 0], NEAR, atol=1e-3)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", [*range(60), 2338, 2399])
 def test_no_mix_of_faults_frees_the_arm_while_someone_is_beside_it(forecaster, seed):
     rng = np.random.default_rng(seed)
     cell = Cell(

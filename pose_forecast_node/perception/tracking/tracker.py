@@ -223,14 +223,17 @@ class Tracker:
 
         errors = measured - expected
         hidden_for = time - step - people["seen_at"].max(1)
-        leapt = norm(shared_error(errors)[:, 0]) > 0.2 + 3 * step + 0.4 * hidden_for
+        surprise = norm(shared_error(errors)[:, 0])
+        leapt = surprise > 0.2 + 3 * step + 0.4 * hidden_for
+        # What turns up beside a hidden person may be a phantom, and they may not have moved.
+        doubted = leapt | ((hidden_for > 1e-6) & (surprise > SAME_BODY))
+        people["unconfirmed"][doubted] = CONFIRMING_SIGHTINGS
         if (broken := leapt | really_flipped).any():
             # Read as motion, the leap would send the forecast across the room.
             expected[broken] = self._anatomy.completed(measured[broken], gravity_rotation)
             self._buffer.hold(broken, expected[broken])
             people["unbroken_since"][broken] = people["unflipped_at"][broken] = time
             people["seen_at"][broken] = NEVER
-            people["unconfirmed"][leapt] = CONFIRMING_SIGHTINGS
         spiking = spiking_joints(errors, time - people["seen_at"])
         return np.where(spiking[..., None], np.nan, measured)
 
@@ -284,7 +287,7 @@ class Tracker:
         back = self.lost.reclaim(
             new, entering, labels, _up(gravity_rotation), self._epoch + time, blind_for
         )
-        new["unconfirmed"][back & (new["unconfirmed"] == 0)] = CONFIRMING_SIGHTINGS
+        new["unconfirmed"][back] = CONFIRMING_SIGHTINGS
         in_use = np.concatenate([people["id"][staying], self.lost.records["id"], new["id"][back]])
         unknown = [label for label, known in zip(labels, back, strict=True) if not known]
         new["id"][~back] = self._id_source.issue(unknown, in_use.tolist())
