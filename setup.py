@@ -50,6 +50,7 @@ setup(
         (f"lib/{NAME}", glob("scripts/pose_*")),
     ],
     install_requires=[
+        "c3d>=0.6",
         "joblib>=1.3",
         "lz4>=3.1",
         "mcap>=1.1",
@@ -68,6 +69,7 @@ setup(
     extras_require={
         "train": ["torch>=2.9", "onnx>=1.16"],
         "camera": [
+            "av>=12",
             "onnx>=1.16",
             "opencv-python-headless>=4.5",
             "pyrealsense2>=2.56.5",
@@ -78,6 +80,7 @@ setup(
         "ros-wheels": ROS_WHEELS,
         "ros-wheels-test": ROS_GENERATOR_WHEELS,
         "dev": [
+            "ai-edge-litert",
             "colcon-bash",
             "colcon-core",
             "colcon-library-path",
