@@ -57,8 +57,9 @@ class TaskMatcher:
         self._task = np.repeat([index for index, _ in takes], lengths)
         self._frame = np.concatenate([np.arange(length) for length in lengths])
         self._length = np.repeat(lengths, lengths)
-        # Row n: the frame that is n before each, within its own take.
-        self._earlier = np.arange(len(self._frame)) - np.minimum(np.arange(3)[:, None], self._frame)
+        self._squared = (self._embeddings**2).sum(1)
+        self._starts = np.flatnonzero(self._frame == 0)
+        self._moved = np.minimum(self._frame, [[1], [2]]).astype("f4")
         self._watches: dict[int, _Watch] = {}
 
     def forget(self) -> None:
@@ -77,7 +78,7 @@ class TaskMatcher:
             self._watches[person] = watch
             due = int((seconds - watch.started) * FPS + 1.001) - watch.ticks
             if due > 0:
-                apart = distances(embedding[None], self._embeddings)[0]
+                apart = distances(embedding[None], self._embeddings, self._squared)[0]
                 for _ in range(due):
                     self._tick(watch, apart)
             answers.append(self._answer(watch))
@@ -86,13 +87,24 @@ class TaskMatcher:
     def _tick(self, watch: _Watch, apart: Floats) -> None:
         watch.ticks += 1
         fresh = max(1 / watch.ticks, 1 / (MATCH_SECONDS * FPS))
-        options = watch.costs[self._earlier]
-        options[::2] += fresh * PACE_PENALTY
-        steps = options.argmin(0)
-        source = self._earlier[steps, np.arange(len(steps))]
-        watch.costs = (1 - fresh) * options.min(0) + fresh * apart
+        # Each frame is reached by staying on it, from the one before, or from two before.
+        stay, penalty = watch.costs, np.float32(fresh * PACE_PENALTY)
+        step = self._one_before(stay)
+        skip = self._one_before(step) + penalty
+        cheapest = np.minimum(np.minimum(stay + penalty, step), skip)
+        stepped = self._one_before(watch.paces)
+        stays = (1 - fresh) * watch.paces
+        steps = (1 - fresh) * stepped + fresh * self._moved[0]
+        skips = (1 - fresh) * self._one_before(stepped) + fresh * self._moved[1]
+        watch.paces = np.where(step == cheapest, steps, np.where(skip == cheapest, skips, stays))
+        watch.costs = (1 - fresh) * cheapest + fresh * apart
         watch.held = (1 - fresh) * watch.held + fresh * apart
-        watch.paces = (1 - fresh) * watch.paces[source] + fresh * (np.arange(len(steps)) - source)
+
+    def _one_before(self, values: Floats) -> Floats:
+        """For each recorded frame, the value of the one before it within its own take."""
+        before = np.empty_like(values)
+        before[1:], before[self._starts] = values[:-1], values[self._starts]
+        return before
 
     def _answer(self, watch: _Watch) -> Progress:
         best = int(watch.costs.argmin())

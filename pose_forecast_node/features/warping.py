@@ -1,7 +1,8 @@
-"""Dynamic time warping in little memory.
+"""Dynamic time warping in little time and memory.
 
 The libraries that do it keep the whole cost matrix: 1.8 GB for two recordings of ten minutes.
-This keeps one row in every few hundred, and works each block out again on the way back.
+This keeps one row in every few hundred, and works each block out again on the way back. Long
+recordings are warped at half their rate first, and then only near that path.
 """
 
 import math
@@ -11,38 +12,62 @@ import numpy as np
 
 from pose_forecast_node._util.arrays import Floats, Ints
 
+MAX_EXACT_CELLS = 6000**2  # four minutes against four, at 25 fps
+BAND = 500  # frames to each side of the path at half the rate
 
-def distances(a: Floats, b: Floats) -> Floats:
+
+def distances(a: Floats, b: Floats, b_squared: Floats | None = None) -> Floats:
     """(n, m) between rows. As one product it is ten times as fast as SciPy's cdist."""
-    squared = (a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T
+    squared = -2 * a @ b.T
+    squared += (b * b).sum(1) if b_squared is None else b_squared
+    squared += (a * a).sum(1)[:, None]
     apart: Floats = np.sqrt(np.maximum(squared, 0, out=squared), out=squared)
     return apart
 
 
 def warp(a: Floats, b: Floats) -> Ints:
     """(steps, 2): the cheapest path of matching rows from the start of both to the end of both."""
-    return cheapest_path(lambda rows: distances(a[rows], b), len(a), len(b))
+    near = 2 * warp(_halved(a), _halved(b)) if len(a) * len(b) > MAX_EXACT_CELLS else None
+    return cheapest_path(lambda block: distances(a[block[0]], b[block[1]]), len(a), len(b), near)
 
 
-def cheapest_path(costs: Callable[[slice], Floats], height: int, width: int) -> Ints:
-    """`costs` gives some rows of the (height, width) matrix."""
+def cheapest_path(
+    costs: Callable[[tuple[slice, slice]], Floats],
+    height: int,
+    width: int,
+    near: Ints | None = None,
+) -> Ints:
+    """`costs` gives a block of the (height, width) matrix. `near` is a path to stay close to."""
     size = math.isqrt(height) + 1
-    blocks = [slice(top, min(top + size, height)) for top in range(0, height, size)]
-    above = [np.array([0, *[np.inf] * width])]
-    for block in blocks[:-1]:
-        above.append(_totals(above[-1], costs(block))[-1].copy())
+    blocks, above = [], np.array([0, *[np.inf] * width])
+    for top in range(0, height, size):
+        rows, columns = slice(top, min(top + size, height)), slice(0, width)
+        if near is not None:
+            ends = np.searchsorted(near[:, 0], [rows.start - BAND, rows.stop + BAND])
+            left, right = near[np.minimum(ends, len(near) - 1), 1]
+            columns = slice(max(left - BAND, 0), min(right + BAND, width))
+        bordered = slice(columns.start, columns.stop + 1)
+        blocks.append((rows, columns, first := above[bordered].copy()))
+        above[:] = np.inf
+        above[bordered] = _totals(first, costs((rows, columns)))[-1]
 
     row, column, path = height - 1, width - 1, []
-    for block, first in zip(reversed(blocks), reversed(above), strict=True):
-        totals = _totals(first, costs(block)[:, : column + 1])
-        while row >= block.start:
+    for rows, columns, first in reversed(blocks):
+        totals = _totals(first, costs((rows, columns))[:, : column + 1 - columns.start])
+        while row >= rows.start:
             path.append((row, column))
-            i, j = row - block.start + 1, column + 1
+            i, j = row - rows.start + 1, column - columns.start + 1
             # On a tie the first of these wins, as in the paper's worked example.
             steps = (totals[i - 1, j], 1, 0), (totals[i, j - 1], 0, 1), (totals[i - 1, j - 1], 1, 1)
-            _, up, left = min(steps, key=lambda step: step[0])
-            row, column = row - up, column - left
+            _, up, back = min(steps, key=lambda step: step[0])
+            row, column = row - up, column - back
     return np.array(path[::-1])
+
+
+def _halved(rows: Floats) -> Floats:
+    starts = np.arange(0, len(rows), 2)
+    means: Floats = (rows[starts] + rows[np.minimum(starts + 1, len(rows) - 1)]) / 2
+    return means
 
 
 def _totals(above: Floats, costs: Floats) -> Floats:
