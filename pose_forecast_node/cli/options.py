@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pose_forecast_node.settings import Settings
 
-RECORDING = "a bag (folder, .mcap, .db3 or .bag), an .npz or a .bvh"
+RECORDING = "a bag (folder, .mcap, .db3 or .bag), or an .npz, .csv, .trc, .c3d or .bvh file"
 SEQUENCE = "a recording; add :CLIP to pick a clip, and @N to pick a person"
 _SETTINGS = (
     "features_model",
@@ -21,6 +21,9 @@ _SETTINGS = (
     "backend",
     "coverage",
     "learn",
+    "fps",
+    "unit",
+    "up_axis",
 )
 
 
@@ -51,7 +54,17 @@ def add_input_options(parser: ArgumentParser) -> None:
         "--topic", dest="input_topic", help="of skeletons; or several: a,b (default: found)"
     )
     parser.add_argument("--pose-model", help="COCO-17 ONNX model, for a bag of images")
-    parser.add_argument("--layout", help="joint order of a PointCloud2 or PoseArray")
+    parser.add_argument("--layout", help="a layout's name or file: which point is which joint")
+    parser.add_argument("--fps", type=positive, help="of a file (default: as it states)")
+    parser.add_argument(
+        "--unit", choices=("m", "cm", "mm", "in", "ft"), help="of a file (default: found)"
+    )
+    parser.add_argument(
+        "--up",
+        dest="up_axis",
+        choices=("x", "y", "z", "-x", "-y", "-z"),
+        help="a file's vertical; write --up=-y for a minus (default: found)",
+    )
     parser.add_argument("--fixed-frame", help="frame to forecast in (default: odom, or TF's root)")
 
 
@@ -87,12 +100,18 @@ def as_options(arguments: Namespace) -> list[str]:
     """The pipeline options that were given, to pass on to another command."""
     names = ("params_file", "pose_model", "layout", "fixed_frame", "model", "backend", "coverage")
     options = [f"--{k.replace('_', '-')}={v}" for k, v in given(arguments, *names).items()]
+    options += [f"--{k}={v}" for k, v in given(arguments, "fps", "unit").items()]
+    options += [f"--up={axis}" for axis in given(arguments, "up_axis").values()]
     return options + ["--no-learn"] * (arguments.learn is False)
 
 
 def settings_from(arguments: Namespace) -> "Settings":
+    from msgspec import structs
+
     from pose_forecast_node.cli.params_file import read_settings
+    from pose_forecast_node.recordings.formats.take import CommandSettings
     from pose_forecast_node.settings import Settings, parse_settings
 
     file = getattr(arguments, "params_file", None)
-    return parse_settings(given(arguments, *_SETTINGS), read_settings(file) if file else Settings())
+    base = read_settings(file) if file else Settings()
+    return parse_settings(given(arguments, *_SETTINGS), CommandSettings(**structs.asdict(base)))

@@ -86,12 +86,12 @@ def load_clips(
             for index, group in enumerate(groups):
                 clips[f"{number}/{name}" + (f".{index}" if index else "")] = group.astype("f4")
     if not clips:
-        raise RecordingError("There is no motion in that. Give .npz or .bvh files, or bags.")
+        raise RecordingError("There is no motion in that. Give motion files, or bags.")
     return clips
 
 
 def _read(path: Path, options: ReadOptions, settings: Settings) -> dict[str, Floats]:
-    if clips := read_clean_clips(path, options, gaps=True):
+    if clips := read_clean_clips(path, options.with_settings(settings), gaps=True):
         return clips
     scenes = (scene for _, scene in tracked_scenes(path, options.skeleton, settings))
     return {f"{path.stem}-{index}": clip for index, clip in enumerate(_tracked_clips(scenes))}

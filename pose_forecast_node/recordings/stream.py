@@ -12,6 +12,7 @@ from pose_forecast_node.messages.common import SideInput
 from pose_forecast_node.observation import NANOSECONDS, Observation, ReceivedMessage
 from pose_forecast_node.perception.sources.rig import Rig
 from pose_forecast_node.recordings.formats.registry import ReadOptions, read_clips
+from pose_forecast_node.recordings.formats.take import warn_once
 
 CLIP_FRAME = "world"
 CLIP_GAP_NS = NANOSECONDS  # long enough that no track runs on from one clip into the next
@@ -24,9 +25,12 @@ def received_messages(
     side: Sequence[SideInput] = (),
 ) -> Iterator[ReceivedMessage]:
     """`advance` is told the time of each message, TF included, before it takes effect."""
-    if (clips := read_clips(path, ReadOptions(source.skeleton))) is None:
+    options = ReadOptions(source.skeleton).with_settings(source.settings)
+    if (clips := read_clips(path, options)) is None:
         from pose_forecast_node.recordings.bag.reader import read_bag  # slow to import
 
+        if options.fps or options.unit or options.up:
+            warn_once(f"{path} is read as a bag, to which --fps, --unit and --up do not apply.")
         yield from read_bag(path, source, advance, side)
         return
     if len(source.sources) > 1:

@@ -1,7 +1,7 @@
 """Where each tracker keeps each joint."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
@@ -23,6 +23,8 @@ class Layout:
     name: str
     size: int
     slots: Ints
+    names: Mapping[str, list[str]] = field(default_factory=dict)
+    """In place of slots: what a file calls the point, or the points around, some of our joints."""
 
     def pick(self, points: Floats) -> Floats:
         """(..., size, 3) to (..., J, 3), NaN for joints that the tracker lacks."""
@@ -53,6 +55,11 @@ NAMED_LAYOUTS: Mapping[str, tuple[int, tuple[int, ...]]] = {
 
 
 class _LayoutFile(Struct, forbid_unknown_fields=True):
+    joints: dict[str, int | str | list[str]]
+    size: int | None = None
+
+
+class _Slots(Struct):
     size: int
     joints: dict[str, int]
 
@@ -63,8 +70,11 @@ def named_layout(name: str, skeleton: Skeleton) -> Layout:
     return _layout(name, size, dict(zip(BODY_13.joints, slots, strict=True)), skeleton)
 
 
-def load_layout(name: str, skeleton: Skeleton) -> Layout:
-    """`name` is "model" for the skeleton's own order, a named layout, or a YAML file."""
+def load_layout(name: str, skeleton: Skeleton, *, names: bool = False) -> Layout:
+    """`name` is "model" for the skeleton's own order, a named layout, or a YAML file.
+
+    `names` allows a file that gives names, which the points on a topic do not have.
+    """
     if name.lower() == "model":
         return Layout(name, len(skeleton), np.arange(len(skeleton)))
     if name.lower() in NAMED_LAYOUTS:
@@ -78,14 +88,27 @@ def load_layout(name: str, skeleton: Skeleton) -> Layout:
     joints = {"_".join(k.lower().replace("-", " ").split()): v for k, v in file.joints.items()}
     if unknown := sorted(set(joints) - set(skeleton.joints)):
         raise InputError(f"{name}: no joint '{unknown[0]}'. Use {', '.join(skeleton.joints)}.")
+    if len(joints) < len(file.joints):
+        raise InputError(f"{name}: a joint is listed twice. Give each joint once.")
+    if any(isinstance(value, int) or str(value).isdecimal() for value in joints.values()):
+        sized = {} if file.size is None else {"size": file.size}
+        return _by_slots(name, checked(sized | {"joints": joints}, _Slots, name), skeleton)
+    if not names:
+        raise InputError(f"{name} gives names, but a topic's points have none. Give their slots.")
+    listed = {joint: v if isinstance(v, list) else [str(v)] for joint, v in joints.items()}
+    return Layout(name, len(skeleton), np.arange(len(skeleton)), listed)
+
+
+def _by_slots(name: str, file: _Slots, skeleton: Skeleton) -> Layout:
+    joints = file.joints
     if missing := [joint for joint in TORSO if joint not in joints]:
         raise InputError(f"{name}: add a slot for {', '.join(missing)}.")
     if not 0 < file.size <= MAX_LAYOUT_SIZE:
         raise InputError(f"{name}: size must be from 1 to {MAX_LAYOUT_SIZE}, not {file.size}.")
     if outside := [joint for joint, slot in joints.items() if not 0 <= slot < file.size]:
         raise InputError(f"{name}: the slot of {outside[0]} must be from 0 to {file.size - 1}.")
-    if len(set(joints.values())) < len(file.joints):
-        raise InputError(f"{name}: a joint or a slot is listed twice. Give each joint its own.")
+    if len(set(joints.values())) < len(joints):
+        raise InputError(f"{name}: a slot is listed twice. Give each joint its own.")
     return _layout(name, file.size, joints, skeleton)
 
 

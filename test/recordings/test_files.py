@@ -4,10 +4,9 @@ from scipy.spatial.transform import Rotation
 
 from pose_forecast_node.errors import RecordingError
 from pose_forecast_node.recordings.clips import find_recordings, load_clips
-from pose_forecast_node.recordings.formats.bvh import read_bvh
 from pose_forecast_node.recordings.formats.expi import experiments, in_leader_frame, read_expi
 from pose_forecast_node.recordings.formats.npz import read_npz
-from pose_forecast_node.recordings.formats.registry import ReadOptions
+from pose_forecast_node.recordings.formats.registry import ReadOptions, read_clips
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.simulation.people import crowd, two_people_meeting
 from pose_forecast_node.skeleton.body import BODY_13
@@ -45,7 +44,7 @@ def test_ambiguous_arrays_are_refused(tmp_path, clip, message):
 
 def bvh(tmp_path, text, **options):
     (tmp_path / "a.bvh").write_bytes(text.encode())
-    ((_, clip),) = read_bvh(tmp_path / "a.bvh", BODY_13, **options)
+    ((_, clip),) = read_clips(tmp_path / "a.bvh", ReadOptions(**options))
     return clip
 
 
@@ -65,11 +64,14 @@ def test_bvh_in_metres_with_z_up_at_25_fps(tmp_path, save):
     assert np.allclose(bvh(tmp_path, save(bvh_text())), expected)
 
 
-def test_bvh_overrides(tmp_path):
-    text = bvh_text().replace("rig:Head", "Skull")
-    with pytest.raises(RecordingError, match=r"'head'.*bvh_joints"):
-        bvh(tmp_path, text)
-    assert len(bvh(tmp_path, text, fps=100, names={"head": "Skull"})) == 13
+def test_bvh_overrides(tmp_path, caplog):
+    text = bvh_text().replace("rig:Head", "Bonce")
+    assert np.isnan(bvh(tmp_path, text)[0, 0, :, 0]).tolist() == [True] + [False] * 12
+    assert "has no head" in caplog.text
+    named = bvh(tmp_path, text, bvh_fps=100, bvh_joints={"head": "Bonce"})
+    assert (len(named), np.isfinite(named).all()) == (13, True)
+    with pytest.raises(RecordingError, match=r"no Nut, which is given for head"):
+        bvh(tmp_path, text, bvh_joints={"head": "Nut"})
 
 
 @pytest.mark.parametrize(

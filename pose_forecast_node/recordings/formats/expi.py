@@ -8,7 +8,7 @@ import numpy as np
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import RecordingError
-from pose_forecast_node.recordings.formats.text import parse_rows, read_text
+from pose_forecast_node.recordings.formats.text import open_text, parse_rows
 from pose_forecast_node.skeleton.body import BODY_13, Skeleton
 from pose_forecast_node.skeleton.geometry import norm
 
@@ -63,7 +63,8 @@ def read_takes(root: Path, selection: Iterable[tuple[str, str]]) -> dict[str, Fl
 
 def read_expi(path: Path) -> Floats:
     """(frames, 2, 18, 3) metres, leader first."""
-    lines = read_text(path).replace('"', "").splitlines()
+    with open_text(path) as file:
+        lines = file.read().replace('"', "").splitlines()
     # The first row of numbers ends the header, however many title lines a spreadsheet has added.
     numbers = re.compile(
         r"\s*[-+]?[\d.,]+(e[-+]?\d+)?(\s*[,;\t|]\s*[-+]?[\d.,]+(e[-+]?\d+)?){2}", re.I

@@ -1,25 +1,21 @@
 """Tables of numbers in text files."""
 
+import codecs
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import RecordingError
 
-MAX_TEXT_BYTES = 1 << 30
 
-
-def read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_TEXT_BYTES:
-            raise RecordingError(f"{path} is over 1 GB. Split it.")
-        return path.read_text("utf-8-sig")
-    except OSError as error:
-        raise RecordingError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except UnicodeError as error:
-        raise RecordingError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+def open_text(path: Path) -> TextIO:
+    """Only ASCII matters in these files, so any code page will do, and so will UTF-16."""
+    with path.open("rb") as file:
+        wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    return path.open(encoding="utf-16" if wide else "utf-8-sig", errors="replace")
 
 
 def parse_rows(lines: Iterable[str], separator: str | None, columns: int, path: Path) -> Floats:
@@ -28,12 +24,12 @@ def parse_rows(lines: Iterable[str], separator: str | None, columns: int, path: 
     if not rows:
         raise RecordingError(f"{path} holds no frames.")
     try:
-        values = np.loadtxt(rows, delimiter=separator, ndmin=2)
+        values = np.loadtxt(rows, delimiter=separator, ndmin=2, comments=None)
     except ValueError as error:
         raise RecordingError(
             f"{path}: {str(error).partition(';')[0].rstrip('.')}. "
             f"Each frame must be {columns} numbers, with a decimal point."
         ) from error
-    if values.shape[1] != columns or not np.isfinite(values).all():
+    if values.shape[1] != columns or not (np.abs(values) < 1e12).all():
         raise RecordingError(f"{path}: each frame must be {columns} finite numbers.")
     return values
