@@ -21,12 +21,13 @@ log = logging.getLogger(__name__)
 
 MAX_PIECE = 100  # seconds; people in a group are paired afresh at least this often
 MOSTLY = 0.9
+MAX_LEAN = 15  # degrees
 
 
 def read_clean_clips(
     path: Path, options: ReadOptions, *, gaps: bool = False
 ) -> dict[str, Floats] | None:
-    """The clips, if this file has clips of whole bodies in metres with z up. Otherwise None.
+    """The clips, if this file has clips of whole bodies that are level. Otherwise None.
 
     With `gaps`, joints may be NaN, as long as everyone is nearly always in view.
     """
@@ -42,15 +43,16 @@ def read_clean_clips(
     usable = np.isfinite(poses).all(-1)
     if gaps and len(spines) > MOSTLY * len(poses):
         usable |= np.isnan(poses).all(-1)
-    if (
-        (usable & poses.any(-1)).all()
-        and 0.1 < np.median(norm(spines)) < 1.5
-        and spines[:, 2].mean() > 0.9 * norm(spines.mean(0))
-    ):
+    if usable.all() and (upright := spines[:, 2].mean() / (norm(spines.mean(0)) + 1e-9)) > 0.9:
+        if (lean := np.degrees(np.arccos(min(upright, 1)))) > MAX_LEAN:
+            log.warning(
+                "%s: its people lean %.0f degrees one way. If the camera was tilted, level the "
+                "file, or evaluate it with --stream.",
+                path,
+                lean,
+            )
         return clips
-    log.warning(
-        "%s has unseen joints, or is not in metres with z up; reading it as a stream.", path
-    )
+    log.warning("%s has unseen joints, or is not level; reading it as a stream.", path)
     return None
 
 

@@ -11,7 +11,9 @@ from pose_forecast_node.skeleton.geometry import norm
 
 GRAVITY = 9.81
 USUAL_STEP, FAST_STEP, SLOW_STEP = 0.6, 0.2, 1.1  # seconds
-SLOW_PASSING = 0.2  # seconds for one foot to pass the other; a pause between steps leaves it short
+# m/s of one foot past the other, usually 2 to 4. People who pause between steps still swing fast.
+SLOW_SWING, SLOWEST_SWING = 1.5, 1.0
+SMOOTHING = 3  # frames over which a speed is taken
 APART, STEP_LENGTH, AIRBORNE = 0.15, 0.3, 0.15  # metres
 SLOW_FALL = 2.5  # times too slow
 
@@ -21,6 +23,7 @@ class Pace(NamedTuple):
 
     slowness: float
     evidence: str
+    beyond_doubt: bool = False
 
 
 def odd_pace(skeleton: Skeleton, clips: Iterable[Floats], fps: float) -> Pace | None:
@@ -34,26 +37,29 @@ def odd_pace(skeleton: Skeleton, clips: Iterable[Floats], fps: float) -> Pace | 
             for joint in skeleton.indices("left_ankle", "right_ankle", "left_hip", "right_hip")
         )
         pelvis = (left_hip + right_hip) / 2
-        steps.append(_steps(left - right, left_hip - right_hip, pelvis) / fps)
+        steps.append(_steps(left - right, left_hip - right_hip, pelvis, fps))
         falls += _falls(np.minimum(left[:, 2], right[:, 2]), pelvis[:, 2], fps)
     if len(timed := np.concatenate(steps)) >= 2:
-        brisk, passing = np.quantile(timed, 0.25, axis=0)
-        usual = float(np.median(timed[:, 0]))
-        odd = (brisk > SLOW_STEP and passing > SLOW_PASSING) or usual < FAST_STEP
-        return Pace(usual / USUAL_STEP, f"a step takes {usual:.1f} s") if odd else None
+        step, swing = np.median(timed, axis=0).tolist()
+        slow = np.quantile(timed[:, 0], 0.25) > SLOW_STEP and swing < SLOW_SWING
+        pace = Pace(step / USUAL_STEP, f"a step takes {step:.2g} s", swing < SLOWEST_SWING)
+        return pace if slow or step < FAST_STEP else None
     if falls and (slowness := float(np.sqrt(GRAVITY / max(falls)))) > SLOW_FALL:
         return Pace(slowness, f"a jump falls at {max(falls):.1f} m/s²")
     return None
 
 
-def _steps(between_feet: Floats, leftward: Floats, pelvis: Floats) -> Floats:
-    """(steps, 2): the frames that each took, and those in which the feet passed each other."""
+def _steps(between_feet: Floats, leftward: Floats, pelvis: Floats, fps: float) -> Floats:
+    """(steps, 2): the seconds that each took, and the feet's top speed past each other."""
     ahead = between_feet[:, 0] * leftward[:, 1] - between_feet[:, 1] * leftward[:, 0]
     apart = np.flatnonzero(np.abs(ahead) > APART * norm(leftward[:, :2]))
-    swaps = np.flatnonzero(np.diff(np.sign(ahead[apart])))
-    starts, ends = apart[swaps], apart[swaps + 1]
-    travelled = norm(np.diff(pelvis[ends], axis=0)) > STEP_LENGTH
-    return np.column_stack([np.diff(ends), (ends - starts)[1:]])[travelled].astype(float)
+    ends = apart[1:][np.diff(np.sign(ahead[apart])) != 0]
+    if len(ends) < 2:
+        return np.empty((0, 2))
+    before = np.maximum(np.arange(len(ahead)) - SMOOTHING, 0)
+    speeds = np.nan_to_num(norm(between_feet - between_feet[before])) * fps / SMOOTHING
+    steps = np.column_stack([np.diff(ends) / fps, np.maximum.reduceat(speeds, ends)[:-1]])
+    return np.compress(norm(np.diff(pelvis[ends], axis=0)) > STEP_LENGTH, steps, 0)
 
 
 def _falls(lower_foot: Floats, pelvis: Floats, fps: float) -> list[float]:

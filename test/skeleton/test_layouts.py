@@ -50,3 +50,10 @@ def test_an_unknown_name_lists_the_choices():
 def test_a_skeleton_needs_a_torso():
     with pytest.raises(InputError, match="left_hip"):
         Skeleton(("head",), (), ((0, 0, 0),))
+
+
+def test_names_serve_a_file_but_not_a_topic(tmp_path):
+    with pytest.raises(InputError, match="Give their slots"):
+        load(tmp_path, "joints: {Head: Skull, left_wrist: [A, B]}")
+    layout = load_layout(str(tmp_path / "layout.yaml"), BODY_13, names=True)
+    assert layout.names == {"head": ["Skull"], "left_wrist": ["A", "B"]}

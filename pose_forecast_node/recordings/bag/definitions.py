@@ -65,9 +65,28 @@ _PACKAGES = {
         "Skeleton2D": "std_msgs/Header header; NormalizedPointOfInterest2D[18] skeleton",
     },
 }
-
-DEFINITIONS = {
-    f"{package}/msg/{name}": "\n".join(field.strip() for field in fields.split(";")) + "\n"
-    for package, messages in _PACKAGES.items()
-    for name, fields in messages.items()
+# What differed in the ZED's SDK 3.6 to 3.8, and in ROS 2 before Humble.
+_OLDER_PACKAGES = {
+    "zed_interfaces": {
+        "Skeleton2D": "Keypoint2Df[34] keypoints",
+        "Skeleton3D": "Keypoint3D[34] keypoints",
+    },
+    "visualization_msgs": {
+        "Marker": (
+            "std_msgs/Header header; string ns; int32 id; int32 type; int32 action;"
+            "geometry_msgs/Pose pose; geometry_msgs/Vector3 scale; std_msgs/ColorRGBA color;"
+            "builtin_interfaces/Duration lifetime; bool frame_locked; geometry_msgs/Point[] points;"
+            "std_msgs/ColorRGBA[] colors; string text; string mesh_resource;"
+            "bool mesh_use_embedded_materials"
+        )
+    },
 }
+
+DEFINITIONS, OLDER_DEFINITIONS = (
+    {
+        f"{package}/msg/{name}": "\n".join(field.strip() for field in fields.split(";")) + "\n"
+        for package, messages in packages.items()
+        for name, fields in messages.items()
+    }
+    for packages in (_PACKAGES, _OLDER_PACKAGES)
+)

@@ -9,8 +9,9 @@ import struct
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PosixPath
 from typing import BinaryIO, NamedTuple
+from urllib.parse import quote
 
 import lz4.frame
 import zstandard
@@ -19,8 +20,8 @@ from mcap.opcode import Opcode
 from mcap.records import Channel, Message, Schema
 from rosbags.typesys import get_types_from_msg
 
-from pose_forecast_node.messages.wire import Reader, reader_from
-from pose_forecast_node.recordings.bag.typestore import known_types
+from pose_forecast_node.messages.wire import Reader
+from pose_forecast_node.recordings.bag.typestore import bag_reader, known_types
 
 _MCAP_MAGIC = b"\x89MCAP0\r\n"
 _RECORD_HEAD = struct.Struct("<BQ")
@@ -33,6 +34,13 @@ class _Stored(NamedTuple):
     definition: str
     received_ns: int
     data: bytes
+
+
+class UriPath(PosixPath):
+    """A path for rosbags, which formats it into an SQLite URI, where #, % and ? must be escaped."""
+
+    def __format__(self, _: str) -> str:
+        return quote(bytes(self))
 
 
 def storage_files(path: Path) -> list[Path]:
@@ -89,7 +97,7 @@ class SalvagedBag:
     def reader(self, message_type: str) -> Reader:
         text = self._definitions[message_type]
         definitions = get_types_from_msg(text, message_type) if text else {}
-        return reader_from(known_types().fielddefs | definitions, message_type)
+        return bag_reader(known_types().fielddefs | definitions, message_type)
 
 
 def _read(file: Path) -> Iterator[_Stored]:

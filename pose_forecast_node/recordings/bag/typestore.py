@@ -9,7 +9,8 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from pose_forecast_node.messages.common import Message, MessageFactory
-from pose_forecast_node.recordings.bag.definitions import DEFINITIONS
+from pose_forecast_node.messages.wire import Definitions, Reader, reader_from
+from pose_forecast_node.recordings.bag.definitions import DEFINITIONS, OLDER_DEFINITIONS
 
 
 @cache
@@ -19,6 +20,28 @@ def known_types() -> Typestore:
     for name, text in DEFINITIONS.items():
         store.register(get_types_from_msg(text, name))
     return store
+
+
+def bag_reader(definitions: Definitions, message_type: str, *, ros1: bool = False) -> Reader:
+    """A bag from before Iron does not say which version of a type it holds, so both are tried."""
+    readers = [reader_from(definitions, message_type, ros1=ros1)]
+
+    def read(data: bytes) -> Message:
+        try:
+            return readers[0](data)
+        except Exception:  # the wrong version can surface as any error of the parser
+            if len(readers) == 1:
+                readers.append(reader_from(definitions | _older_types(), message_type, ros1=ros1))
+            message = readers[1](data)
+            readers.reverse()
+            return message
+
+    return read
+
+
+@cache
+def _older_types() -> Definitions:
+    return {name: get_types_from_msg(text, name)[name] for name, text in OLDER_DEFINITIONS.items()}
 
 
 def serialized(message: Message) -> bytes:

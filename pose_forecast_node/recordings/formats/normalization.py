@@ -34,7 +34,6 @@ AXES = {
 SAMPLE = 5000  # poses by which a file is judged
 MAX_GAP = 0.3  # seconds without a frame, beyond which the motion is not made up
 WALKED, NEAR_FLOOR = 0.8, 0.25  # metres
-TOO_SLOW = 2.8  # times; hardly anyone walks so, and a rate that was only assumed is then refused
 
 
 def normalized(takes: list[Take], options: ReadOptions, path: Path) -> list[tuple[str, Floats]]:
@@ -59,7 +58,7 @@ def normalized(takes: list[Take], options: ReadOptions, path: Path) -> list[tupl
             f"{path}: at {rate:.4g} fps {pace.evidence}, as if it were recorded at about "
             f"{rate * pace.slowness:.0f}. Give the true rate with --fps."
         )
-        if assumed and pace.slowness > TOO_SLOW:
+        if assumed and pace.beyond_doubt:
             raise RecordingError(f"{message} An .npz can also state it, in an array 'fps'.")
         warn_once(message)
     return clips
@@ -79,7 +78,27 @@ def at_our_rate(take: Take, origin: object) -> Iterator[tuple[str, Floats]]:
         wanted = np.arange(int(times[-1] * FPS + 0.01) + 1) / FPS
         as_it_is = len(wanted) == len(times) and np.abs(wanted - times).max() < 1e-4
         name = f"{take.name}.{index}" if len(cuts) else take.name
-        yield name, poses if as_it_is else resample(wanted, times, poses)
+        yield name, poses if as_it_is else _interpolated(wanted, times, poses)
+
+
+def _interpolated(at: Floats, times: Floats, poses: Floats) -> Floats:
+    """Cubic between four evenly spaced frames that have the joint, and linear elsewhere.
+
+    Straight lines alone smooth the motion, which then scores some percent better than it should.
+    """
+    linear = resample(at, times, poses)
+    if len(times) < 4:
+        return linear
+    first = np.clip(np.searchsorted(times, at) - 2, 0, len(times) - 4)
+    steps = np.diff(times[first[:, None] + np.arange(4)])
+    share = (at - times[first + 1]) / np.maximum(steps[:, 1], 1e-9)
+    even = (np.ptp(steps, axis=1) < 0.1 * steps[:, 1]) & (share > 0) & (share < 1)
+    for offset, weight in enumerate((2 - share, 1 + share)):
+        bend = poses[first + offset] - 2 * poses[first + offset + 1] + poses[first + offset + 2]
+        linear -= (
+            np.nan_to_num(bend) * (even * weight * share * (1 - share) / 6)[:, None, None, None]
+        )
+    return linear
 
 
 def _period(times: Floats) -> float:
@@ -152,14 +171,17 @@ def _up(sample: Sequence[Floats], convention: str, skeleton: Skeleton, path: Pat
     # Nobody lying down travels far sideways, nor at all along the vertical.
     spans = [np.diff(np.quantile(p, [0.05, 0.95], axis=0), axis=0)[0] for p in paths if len(p)]
     span = np.max(spans, axis=0)
-    if norm(np.delete(span, axis)) > WALKED and span[axis] < WALKED / 2:
-        return along
+    walked = norm(np.delete(span, axis)) > WALKED and span[axis] < WALKED / 2
     heights = poses[..., axis] * np.sign(spine[axis])
     lowest = np.where(np.isnan(heights), np.inf, heights).min(1)
     on_floor = abs(np.median(lowest[np.isfinite(lowest)])) < NEAR_FLOOR
-    chosen, other = (along, usual) if on_floor and along in ("y", "z") else (usual, along)
-    standing = f"either stand with {along} up, or lie with {usual} up"
-    warn_once(f"{path}: its people {standing}. Taking {chosen}; if not, give --up={other}.")
+    chosen, other = (
+        (along, usual) if walked or (on_floor and along in ("y", "z")) else (usual, along)
+    )
+    warn_once(
+        f"{path}: its people stand with {along} up, or else lie with {usual} up. "
+        f"Taking {chosen} as up. If that is wrong, give --up={other}."
+    )
     return chosen
 
 
