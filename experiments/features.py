@@ -7,20 +7,21 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 from scipy.stats import kendalltau
 
 from pose_forecast_node import PoseEncoder
 from pose_forecast_node._util.timing import time_each
 from pose_forecast_node.features.normalization import BONES, KINEMATICS
-from pose_forecast_node.features.sequence import PoseSequence, align, smoothed
+from pose_forecast_node.features.sequence import SMOOTHING, PoseSequence, align, nearest
 from pose_forecast_node.features.tasks import TaskMatcher
-from pose_forecast_node.features.warping import cheapest_path, distances, warp
+from pose_forecast_node.features.warping import cheapest_path, distances, partners, warp
 from pose_forecast_node.recordings.formats.npz import read_npz
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.simulation.keypoints import in_camera, project
 from pose_forecast_node.skeleton.body import BODY_13
-from pose_forecast_node.skeleton.geometry import norm
+from pose_forecast_node.skeleton.geometry import norm, resample
 from pose_forecast_node.training.augment import Augmenter
 
 rng, torch_rng = np.random.default_rng(0), torch.Generator().manual_seed(0)
@@ -38,6 +39,10 @@ def another_body(motion):
 
 def sequence(poses):
     return PoseSequence.of("", np.arange(len(poses)) / 25, poses, encoder)
+
+
+def smoothed(poses):
+    return gaussian_filter1d(poses, 25 * SMOOTHING, axis=0, mode="nearest")
 
 
 def root_relative(poses):
@@ -103,13 +108,9 @@ for piece in pieces[:: len(pieces) // 120 + 1]:
     paths["Procrustes, smoothed alike"] = cheapest_path(
         procrustes_costs(smoothed(a), smoothed(b)).__getitem__, len(a), len(b)
     )
-
-    def partner(path):
-        return np.bincount(path[:, 0], path[:, 1]) / np.bincount(path[:, 0])
-
-    true = partner(paths.pop("true correspondence"))
+    true = partners(paths.pop("true correspondence"))
     for name, path in paths.items():
-        frame_errors.setdefault(name, []).append(np.abs(partner(path) - true).mean())
+        frame_errors.setdefault(name, []).append(np.abs(partners(path) - true).mean())
 print(
     "Dropped frames, mean frame error:",
     {k: round(float(np.mean(v)), 2) for k, v in frame_errors.items()},
@@ -119,9 +120,9 @@ pairs = [rng.choice(len(takes), 2, replace=False) for _ in range(150)]
 for person in (0, 1):
     taus = {}
     for name, cost in COSTS.items():
-        nearest = (cost(takes[i][:, person], takes[j][:, person]).argmin(1) for i, j in pairs)
+        closest = (cost(takes[i][:, person], takes[j][:, person]).argmin(1) for i, j in pairs)
         taus[name] = round(
-            float(np.mean(np.nan_to_num([kendalltau(np.arange(len(n)), n)[0] for n in nearest]))), 3
+            float(np.mean(np.nan_to_num([kendalltau(np.arange(len(n)), n)[0] for n in closest]))), 3
         )
     print(f"Handovers, person {person}, Kendall's tau:", taus)
 
@@ -157,11 +158,31 @@ print(f"Tasks, unrelated motion: none {np.mean(unrelated < 0):.0%}")
 
 two = takes[0][10]
 print("Features for two people:", time_each({"embed": lambda: encoder.embed(two)}, 1)["embed"])
-long = np.resize(np.concatenate(solo), (30_000, 13, 3))
-tracemalloc.start()
-start = time.perf_counter()
-align(sequence(long[:15_000]), sequence(long[15_000:]))
-print(
-    f"Aligning two 10-minute recordings: {time.perf_counter() - start:.1f} s, "
-    f"{tracemalloc.get_traced_memory()[1] >> 20} MB of arrays"
+
+
+def timed(label, work, times=1):
+    """Process CPU time; and then, in a second run, the most memory that arrays took."""
+    start = time.process_time()
+    result = work()
+    seconds = (time.process_time() - start) / times
+    tracemalloc.start()
+    work()
+    print(f"{label}: {seconds:.3g} s, {tracemalloc.get_traced_memory()[1] >> 20} MB of arrays")
+    tracemalloc.stop()
+    return result
+
+
+hour = np.resize(np.concatenate(solo).astype("f4"), (90_000, 13, 3))
+first = timed("Features of an hour of poses", lambda: sequence(hour))
+timed("Features of an hour of keypoints", lambda: sequence(hour[..., 1:] * np.float32([1, -1])))
+moments = np.cumsum(
+    2 ** np.interp(np.arange(90_000), np.arange(101) * 900, rng.uniform(-1, 1, 101))
 )
+moments = (moments - moments[0]) * 89_999 / np.ptp(moments)
+second = sequence(resample(moments, np.arange(90_000), hour) + rng.normal(0, 0.02, hour.shape))
+path = timed("Aligning an hour with an hour", lambda: align(first, second))
+print(f"Its mean frame error: {np.abs(partners(path[:, ::-1]) - moments).mean():.2f}")
+timed("Searching an hour", lambda: nearest(first.embeddings[0], [second], 11))
+library = {str(task): [sequence(p)] for task, p in enumerate(np.split(hour[:30_000], 100))}
+matcher = TaskMatcher(library, Settings().task_tolerance)
+timed("One person's frame against 20 minutes of tasks", lambda: watch(hour[:500]), 500)

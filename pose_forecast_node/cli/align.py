@@ -1,4 +1,4 @@
-"""Warp two recordings of the same action onto each other."""
+"""Warp two recordings or videos of the same action onto each other."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -29,29 +29,33 @@ def run(arguments: Namespace) -> None:
 
     from pose_forecast_node._util.files import refuse_existing, staged
     from pose_forecast_node.features.encoder import PoseEncoder
-    from pose_forecast_node.features.sequence import align
-    from pose_forecast_node.recordings.sequences import one_sequence
-    from pose_forecast_node.skeleton.geometry import norm
-    from pose_forecast_node.viz.pose_pictures import animate_alignment, plot_alignment
+    from pose_forecast_node.features.sequence import best_alignment
+    from pose_forecast_node.recordings.sequences import Recording, choose_performers
+    from pose_forecast_node.viz.pose_pictures import plot_alignment
+    from pose_forecast_node.viz.side_by_side import write_side_by_side
 
     refuse_existing(arguments.out)
     settings = settings_from(arguments)
     encoder = PoseEncoder.load(settings.features_model, backend="cpu")
-    a, b = (one_sequence(spec, settings, encoder) for spec in (arguments.a, arguments.b))
-    steps = align(a, b)
+    in_a, in_b = (
+        choose_performers(Recording(spec, settings, encoder).named())
+        for spec in (arguments.a, arguments.b)
+    )
+    (a, b), steps, apart = alignment = best_alignment(in_a[0], in_b)
     first, second = steps.T
-    apart = norm(a.embeddings[first] - b.embeddings[second])
+    columns = a.frames[first], b.frames[second], a.times[first], b.times[second], apart
     with staged(arguments.out) as folder:
         folder.mkdir()
         np.savetxt(
             folder / "correspondence.csv",
-            np.column_stack([steps, a.times[first], b.times[second], apart]),
+            np.column_stack(columns),
             fmt="%d,%d,%.3f,%.3f,%.4f",
             header="frame_a,frame_b,seconds_a,seconds_b,distance_m",
             comments="",
         )
-        animate_alignment(folder / "side_by_side.gif", (a, b), steps)
-        plot_alignment(folder / "embedding_paths.png", (a, b), steps)
+        write_side_by_side(folder / "side_by_side", alignment)
+        plot_alignment(folder / "embedding_paths.png", alignment)
+    print(f"Aligned {a.name} with {b.name}.")
     print(
         f"Matching poses are {1000 * apart.mean():.0f} mm apart on average. Wrote {arguments.out}."
     )

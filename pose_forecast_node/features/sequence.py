@@ -2,22 +2,25 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from pose_forecast_node._util.arrays import Floats, Ints
+from pose_forecast_node._util.arrays import Floats, Ints, Mask
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.features.encoder import PoseEncoder
-from pose_forecast_node.features.warping import warp
+from pose_forecast_node.features.lifting import lift_recording
+from pose_forecast_node.features.warping import smooth_path, warp
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.skeleton.geometry import norm
 
-MAX_ALIGNED_FRAMES = 3600 * FPS
-SMOOTHING = 0.7  # frames; takes the edge off a tracker's jitter before two takes are compared
+MAX_ALIGNED_SECONDS = 3600
+SMOOTHING = 0.028  # seconds; takes the edge off a tracker's jitter before two takes are compared
+LIFTED_SMOOTHING = 0.1  # seconds of the path, as a pose from 2D is wrong for that long at a time
 ROUGH_FRAMES = 3000
-RESULT_SPACING = FPS  # frames between two search results from the same sequence
+RESULT_SPACING = 0.999  # seconds between two search results from the same sequence
 
 
 @dataclass(frozen=True)
@@ -26,47 +29,102 @@ class PoseSequence:
 
     name: str
     times: Floats
-    """(frames,) seconds from the start of the recording, or of the clip."""
+    """(T,) seconds from the start of the recording, or of the clip."""
+    frames: Ints
+    """(T,) each one's number, counting the frames that have no usable pose."""
     poses: Floats
-    """(frames, 13, 3), normalised."""
     embeddings: Floats
+    keypoints: Floats | None = None
+    """(T, 13, 2) pixels, if the poses were lifted from those."""
+    video: Path | None = None
+    """The file that has the pictures."""
 
     @classmethod
-    def of(cls, name: str, times: Floats, poses: Floats, encoder: PoseEncoder) -> "PoseSequence":
-        """Frames with no usable torso are left out."""
-        normalised = encoder.normalize(poses).astype("f4")
-        usable = np.flatnonzero(np.isfinite(normalised).all((1, 2)))
-        if not len(usable):
-            raise InputError(f"{name} never shows a torso, so it has no pose features.")
-        return cls(
-            name, times[usable], normalised[usable], encoder.embed_normalized(normalised[usable])
-        )
+    def of(
+        cls,
+        name: str,
+        times: Floats,
+        joints: Floats,
+        encoder: PoseEncoder,
+        video: Path | None = None,
+    ) -> "PoseSequence":
+        """`joints` is (T, 13, 3), or (T, 13, 2) pixels. Frames with no usable pose are left out."""
+        flat = joints.shape[-1] == 2
+        poses = lift_recording(times, joints, encoder) if flat else encoder.normalize(joints)
+        usable = np.flatnonzero(np.isfinite(poses).all((1, 2)))
+        poses, keypoints = poses[usable].astype("f4"), joints[usable] if flat else None
+        embeddings = encoder.embed_normalized(poses)
+        return cls(name, times[usable], usable, poses, embeddings, keypoints, video)
 
+    def __len__(self) -> int:
+        return len(self.times)
 
-def smoothed(features: Floats) -> Floats:
-    smooth: Floats = gaussian_filter1d(features, SMOOTHING, axis=0, mode="nearest")
-    return smooth
+    def __getitem__(self, rows: Ints | Mask) -> "PoseSequence":
+        arrays = self.times[rows], self.frames[rows], self.poses[rows], self.embeddings[rows]
+        keypoints = None if self.keypoints is None else self.keypoints[rows]
+        return PoseSequence(self.name, *arrays, keypoints, self.video)
+
+    def between(self, start: float, end: float) -> "PoseSequence":
+        return self[(self.times >= start) & (self.times <= end)]
+
+    def describe(self) -> str:
+        """Enough for a user to tell who this is."""
+        when = f"{self.times[0]:.2f} to {self.times[-1]:.2f} s"
+        if self.keypoints is None:
+            return f"{self.name} ({when})"
+        x, y = np.nanmean(self.keypoints, (0, 1), float)
+        return f"{self.name} ({when}, around pixel {x:.0f}, {y:.0f})"
+
+    @property
+    def period(self) -> float:
+        """The usual seconds from one frame to the next."""
+        return float(np.median(np.diff(self.times))) if len(self) > 1 else 1 / FPS
+
+    def smoothed(self, seconds: float = SMOOTHING) -> Floats:
+        """The embeddings (T, 64)."""
+        sigma = min(seconds / self.period, len(self))
+        smooth: Floats = gaussian_filter1d(self.embeddings, sigma, axis=0, mode="nearest")
+        return smooth
 
 
 def align(a: PoseSequence, b: PoseSequence) -> Ints:
-    """(steps, 2): the frames of each that show the same moment."""
+    """(steps, 2): the rows of each that show the same moment."""
     for sequence in (a, b):
-        if len(sequence.times) > MAX_ALIGNED_FRAMES:
+        if (len(sequence) - 1) * sequence.period > MAX_ALIGNED_SECONDS:
             raise InputError(f"{sequence.name} is over an hour long. Align it in parts.")
-    first, second = smoothed(a.embeddings), smoothed(b.embeddings)
+    first, second = a.smoothed(), b.smoothed()
     # Two people, or two trackers, differ by a constant posture. One pass is enough to measure it.
     every = max(len(first), len(second)) // ROUGH_FRAMES + 1
     rough = every * warp(first[::every], second[::every])
-    return warp(first, second + (first[rough[:, 0]] - second[rough[:, 1]]).mean(0))
+    steps = warp(first, second + (first[rough[:, 0]] - second[rough[:, 1]]).mean(0))
+    if a.keypoints is None and b.keypoints is None:
+        return steps
+    return smooth_path(steps, LIFTED_SMOOTHING / a.period + LIFTED_SMOOTHING / b.period)
+
+
+class Alignment(NamedTuple):
+    """Two sequences, their matching rows (steps, 2), and the metres between each such pair."""
+
+    pair: tuple[PoseSequence, PoseSequence]
+    steps: Ints
+    distances: Floats
+
+
+def best_alignment(a: PoseSequence, candidates: Iterable[PoseSequence]) -> Alignment:
+    """With whichever of the candidates moves most like `a`."""
+
+    def aligned(b: PoseSequence) -> Alignment:
+        steps = align(a, b)
+        return Alignment((a, b), steps, norm(a.embeddings[steps[:, 0]] - b.embeddings[steps[:, 1]]))
+
+    return min(map(aligned, candidates), key=lambda one: float(one.distances.mean()))
 
 
 class Match(NamedTuple):
-    """One search result: a pose, and where it is in which recording."""
+    """One search result: its distance in metres, and a sequence of that one frame."""
 
     distance: float
-    name: str
-    time: float
-    pose: Floats
+    moment: PoseSequence
 
 
 def nearest(query: Floats, sequences: Iterable[PoseSequence], count: int) -> list[Match]:
@@ -75,10 +133,9 @@ def nearest(query: Floats, sequences: Iterable[PoseSequence], count: int) -> lis
     for sequence in sequences:
         apart = norm(sequence.embeddings - query)
         for _ in range(count):
-            if np.isinf(apart[frame := int(apart.argmin())]):
+            if np.isinf(apart[row := int(apart.argmin())]):
                 break
-            time, pose = float(sequence.times[frame]), sequence.poses[frame].copy()
-            matches.append(Match(float(apart[frame]), sequence.name, time, pose))
-            apart[max(frame - RESULT_SPACING + 1, 0) : frame + RESULT_SPACING] = np.inf
+            matches.append(Match(float(apart[row]), sequence[np.array([row])]))
+            apart[abs(sequence.times - sequence.times[row]) < RESULT_SPACING] = np.inf
         matches = sorted(matches, key=lambda match: match.distance)[:count]
     return matches

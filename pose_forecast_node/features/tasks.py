@@ -8,11 +8,11 @@ import numpy as np
 
 from pose_forecast_node._util.arrays import Floats, Ints
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.features.sequence import PoseSequence, smoothed
+from pose_forecast_node.features.sequence import PoseSequence
 from pose_forecast_node.features.warping import distances
 from pose_forecast_node.forecast.model_info import FPS
 
-MAX_TASK_FRAMES = 1200 * FPS  # of all recordings together
+MAX_TASK_SECONDS = 1200  # of all recordings together
 MATCH_SECONDS = 1.0  # seconds of recent motion that are matched
 MIN_WATCHED = 0.6  # seconds
 PACE_PENALTY = 0.01  # metres, for each frame that the person is not at the recording's pace
@@ -50,10 +50,10 @@ class TaskMatcher:
     def __init__(self, tasks: Mapping[str, Sequence[PoseSequence]], tolerance: float) -> None:
         self.names, self._tolerance = sorted(tasks), tolerance
         takes = [(index, take) for index, name in enumerate(self.names) for take in tasks[name]]
-        if sum(len(take.times) for _, take in takes) > MAX_TASK_FRAMES:
+        if sum(len(take) for _, take in takes) > MAX_TASK_SECONDS * FPS:
             raise InputError("The tasks' recordings last over 20 minutes in all. Keep fewer takes.")
-        self._embeddings = np.concatenate([smoothed(take.embeddings) for _, take in takes])
-        lengths = [len(take.times) for _, take in takes]
+        self._embeddings = np.concatenate([take.smoothed() for _, take in takes])
+        lengths = [len(take) for _, take in takes]
         self._task = np.repeat([index for index, _ in takes], lengths)
         self._frame = np.concatenate([np.arange(length) for length in lengths])
         self._length = np.repeat(lengths, lengths)

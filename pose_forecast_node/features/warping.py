@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from pose_forecast_node._util.arrays import Floats, Ints
 
@@ -62,6 +63,23 @@ def cheapest_path(
             _, up, back = min(steps, key=lambda step: step[0])
             row, column = row - up, column - back
     return np.array(path[::-1])
+
+
+def partners(path: Ints) -> Floats:
+    """For each row of the first sequence, the middle of the second's rows that it matches."""
+    middles: Floats = np.bincount(path[:, 0], path[:, 1]) / np.bincount(path[:, 0])
+    return middles
+
+
+def smooth_path(path: Ints, sigma: float) -> Ints:
+    """A path with the same ends and gentler bends. `sigma` counts the rows of both sequences."""
+    along = np.arange(path[-1].sum() + 1)
+    rows = np.interp(along, path.sum(1), path[:, 0])
+    margin = min(math.ceil(4 * sigma), len(along))
+    padded = np.pad(rows, margin, "reflect", reflect_type="odd")
+    rows = gaussian_filter1d(padded, margin / 4)[margin:-margin]
+    smooth: Ints = np.unique(np.column_stack([rows, along - rows]).round().astype(int), axis=0)
+    return smooth
 
 
 def _halved(rows: Floats) -> Floats:

@@ -1,57 +1,26 @@
-"""Pictures of normalised poses: an alignment, and search results."""
+"""Still pictures of an alignment, and of search results."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from pose_forecast_node._util.arrays import Floats, Ints
-from pose_forecast_node.features.sequence import Match, PoseSequence
-from pose_forecast_node.skeleton.body import BODY_13
-from pose_forecast_node.viz.gif import write_gif
+from pose_forecast_node.features.sequence import Alignment, Match, PoseSequence
+from pose_forecast_node.viz.panels import COLORS, captioned, pictures, tiled
 
-COLORS = ("#e8590c", "#1c7ed6")
-MAX_GIF_FRAMES = 150  # a longer alignment is shown at intervals
-# From the front, 40 degrees to one side.
-_VIEW = np.array([[0.64, 0], [0.77, 0], [0, 1]])
+SHEET_COLUMNS = 6
+SHEET_SIDE = 280  # pixels for each result
 
 
-def _label(name: str, width: int = 30) -> str:
+def _label(name: str, width: int = 45) -> str:
     """Short enough to fit, and with no `$` for Matplotlib to read as mathematics."""
     return (name if len(name) <= width else f"…{name[1 - width :]}").replace("$", r"\$")
 
 
-def _stick_figure(axes: Axes, color: str) -> LineCollection:
-    axes.set(xlim=(-0.85, 0.85), ylim=(-1, 1.1), aspect="equal")
-    axes.set_axis_off()
-    axes.add_collection(body := LineCollection([], colors=color, lw=2.5, capstyle="round"))
-    return body
-
-
-def _pose(body: LineCollection, pose: Floats) -> None:
-    body.set_segments(list((pose @ _VIEW)[BODY_13.edges]))
-
-
-def animate_alignment(path: Path, pair: Sequence[PoseSequence], steps: Ints) -> None:
-    figure = Figure((6, 3.8), dpi=80, layout="constrained")
-    panels = figure.subplots(1, 2)
-    bodies = [_stick_figure(axes, color) for axes, color in zip(panels, COLORS, strict=True)]
-
-    def frames() -> Iterator[None]:
-        for step in steps[:: max(2, math.ceil(len(steps) / MAX_GIF_FRAMES))]:
-            for axes, body, take, frame in zip(panels, bodies, pair, step, strict=True):
-                _pose(body, take.poses[frame])
-                axes.set_title(f"{_label(take.name)}\n{take.times[frame]:.2f} s", fontsize=10)
-            yield
-
-    write_gif(path, figure, frames(), 80)
-
-
-def plot_alignment(path: Path, pair: Sequence[PoseSequence], steps: Ints) -> None:
+def plot_alignment(path: Path, alignment: Alignment) -> None:
+    pair, steps, _ = alignment
     figure = Figure((10, 4.4), layout="constrained")
     space, timing = figure.subplots(1, 2)
     both = np.concatenate([take.embeddings for take in pair])
@@ -61,7 +30,7 @@ def plot_alignment(path: Path, pair: Sequence[PoseSequence], steps: Ints) -> Non
     links = np.stack([points[frames] for points, frames in zip(paths, linked.T, strict=True)], 1)
     space.add_collection(LineCollection(list(links), colors="#bbbbbb", lw=0.6))
     for points, take, color in zip(paths, pair, COLORS, strict=True):
-        space.plot(*points.T, "o-", color=color, lw=1.2, markevery=[0], label=_label(take.name, 45))
+        space.plot(*points.T, "o-", color=color, lw=1.2, markevery=[0], label=_label(take.name))
     space.set(
         title="Paths in embedding space (dots: the start)", aspect="equal", adjustable="datalim"
     )
@@ -74,13 +43,19 @@ def plot_alignment(path: Path, pair: Sequence[PoseSequence], steps: Ints) -> Non
     figure.savefig(path, dpi=100)
 
 
-def contact_sheet(path: Path, query: Match, matches: Sequence[Match]) -> None:
-    columns = min(len(matches) + 1, 6)
-    rows = math.ceil((len(matches) + 1) / columns)
-    figure = Figure((2.1 * columns, 2.9 * rows), layout="constrained")
-    for index, match in enumerate([query, *matches]):
-        axes = figure.add_subplot(rows, columns, index + 1)
-        _pose(_stick_figure(axes, COLORS[index > 0]), match.pose)
-        verdict = f"{1000 * match.distance:.0f} mm" if index else "the query"
-        axes.set_title(f"{_label(match.name, 26)}\n{match.time:.2f} s, {verdict}", fontsize=9)
-    figure.savefig(path, dpi=90, format="png")
+def contact_sheet(path: Path, query: PoseSequence, matches: Sequence[Match]) -> None:
+    """`query` is one frame, as each match is."""
+    moments = [query, *(match.moment for match in matches)]
+    verdicts = ["the query", *(f"{1000 * match.distance:.0f} mm" for match in matches)]
+    drawn = {0: next(pictures([query], SHEET_SIDE, COLORS[0]))}
+    for video in {moment.video for moment in moments[1:]}:  # each is decoded once, in order
+        places = [i for i in range(1, len(moments)) if moments[i].video == video]
+        places.sort(key=lambda i: moments[i].frames[0])
+        some = pictures([moments[i] for i in places], SHEET_SIDE, COLORS[1])
+        drawn.update(zip(places, some, strict=True))
+    width, height = np.max([picture.size for picture in drawn.values()], 0).tolist()
+    panels = [
+        captioned(drawn[i], moment.name, f"{moment.times[0]:.2f} s, {verdict}", (width, height))
+        for i, (moment, verdict) in enumerate(zip(moments, verdicts, strict=True))
+    ]
+    tiled(panels, SHEET_COLUMNS).save(path, "PNG")
