@@ -20,7 +20,7 @@ def lift_recording(times: Floats, keypoints: Floats, encoder: PoseEncoder) -> Fl
     """
     poses = np.full((len(times), 13, 3), np.nan, "f4")
     in_view = np.flatnonzero(np.isfinite(keypoints).all(-1).sum(1) >= MIN_KEYPOINTS)
-    times, keypoints = times[in_view], _filled(times[in_view], keypoints[in_view])
+    times, keypoints = times[in_view], filled(times[in_view], keypoints[in_view], MAX_GUESS)
     before = np.arange(1 - encoder.lift_frames, 1) / FPS
     batches = range(0, len(times), BATCH)
     for start in tqdm(batches, "Lifting", unit_scale=BATCH, unit="frame", disable=None, delay=1):
@@ -31,12 +31,13 @@ def lift_recording(times: Floats, keypoints: Floats, encoder: PoseEncoder) -> Fl
     return poses
 
 
-def _filled(times: Floats, keypoints: Floats) -> Floats:
-    filled = np.full(keypoints.shape, np.nan, "f4")
+def filled(times: Floats, keypoints: Floats, reach: float = np.inf) -> Floats:
+    """With unseen keypoints interpolated, up to `reach` seconds from a sighting."""
+    result = np.full(keypoints.shape, np.nan, "f4")
     for joint in range(keypoints.shape[1]):
         if (seen := np.isfinite(keypoints[:, joint].sum(1))).any():
             known = times[seen]
             closest = known[np.interp(times, known, np.arange(len(known))).round().astype(int)]
-            near = abs(times - closest) <= MAX_GUESS
-            filled[near, joint] = resample(times[near], known, keypoints[seen, joint])
-    return filled
+            near = abs(times - closest) <= reach
+            result[near, joint] = resample(times[near], known, keypoints[seen, joint])
+    return result

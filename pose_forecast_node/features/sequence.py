@@ -11,14 +11,16 @@ from scipy.ndimage import gaussian_filter1d
 from pose_forecast_node._util.arrays import Floats, Ints, Mask
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.features.encoder import PoseEncoder
-from pose_forecast_node.features.lifting import lift_recording
-from pose_forecast_node.features.warping import smooth_path, warp
+from pose_forecast_node.features.lifting import filled, lift_recording
+from pose_forecast_node.features.two_views import shared_features, weighted
+from pose_forecast_node.features.warping import mean_path, warp
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.skeleton.geometry import norm
 
 MAX_ALIGNED_SECONDS = 3600
 SMOOTHING = 0.028  # seconds; takes the edge off a tracker's jitter before two takes are compared
-LIFTED_SMOOTHING = 0.1  # seconds of the path, as a pose from 2D is wrong for that long at a time
+LASTING_ERROR = 0.05  # seconds; the frames within it count as one piece of evidence
+VIEW_FITS = 2
 ROUGH_FRAMES = 3000
 RESULT_SPACING = 0.999  # seconds between two search results from the same sequence
 
@@ -81,9 +83,12 @@ class PoseSequence:
         return float(np.median(np.diff(self.times))) if len(self) > 1 else 1 / FPS
 
     def smoothed(self, seconds: float = SMOOTHING) -> Floats:
-        """The embeddings (T, 64)."""
+        return self.smooth(self.embeddings, seconds)
+
+    def smooth(self, values: Floats, seconds: float = SMOOTHING) -> Floats:
+        """`values` has a row for each frame."""
         sigma = min(seconds / self.period, len(self))
-        smooth: Floats = gaussian_filter1d(self.embeddings, sigma, axis=0, mode="nearest")
+        smooth: Floats = gaussian_filter1d(values, sigma, axis=0, mode="nearest")
         return smooth
 
 
@@ -97,9 +102,22 @@ def align(a: PoseSequence, b: PoseSequence) -> Ints:
     every = max(len(first), len(second)) // ROUGH_FRAMES + 1
     rough = every * warp(first[::every], second[::every])
     steps = warp(first, second + (first[rough[:, 0]] - second[rough[:, 1]]).mean(0))
-    if a.keypoints is None and b.keypoints is None:
-        return steps
-    return smooth_path(steps, LIFTED_SMOOTHING / a.period + LIFTED_SMOOTHING / b.period)
+    return steps if a.keypoints is None and b.keypoints is None else _refined(a, b, steps)
+
+
+def _refined(a: PoseSequence, b: PoseSequence, steps: Ints) -> Ints:
+    """A pose that was lifted from 2D is wrong for many frames at a time."""
+    views = [
+        one.smooth(filled(one.times, one.keypoints)) for one in (a, b) if one.keypoints is not None
+    ]
+    embeddings = a.smoothed(), b.smoothed()
+    for _ in range(VIEW_FITS):
+        pairs = [weighted(*embeddings, steps)]
+        if len(views) == 2:
+            pairs += shared_features(views[0], views[1], steps)
+        first, second = map(np.hstack, zip(*pairs, strict=True))
+        steps = warp(first, second)
+    return mean_path(first, second, steps, 2 * LASTING_ERROR / (a.period + b.period))
 
 
 class Alignment(NamedTuple):

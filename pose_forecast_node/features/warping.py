@@ -5,16 +5,17 @@ This keeps one row in every few hundred, and works each block out again on the w
 recordings are warped at half their rate first, and then only near that path.
 """
 
+import itertools
 import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from pose_forecast_node._util.arrays import Floats, Ints
 
 MAX_EXACT_CELLS = 6000**2  # four minutes against four, at 25 fps
 BAND = 500  # frames to each side of the path at half the rate
+PIECE = 500  # steps
 
 
 def distances(a: Floats, b: Floats, b_squared: Floats | None = None) -> Floats:
@@ -71,15 +72,36 @@ def partners(path: Ints) -> Floats:
     return middles
 
 
-def smooth_path(path: Ints, sigma: float) -> Ints:
-    """A path with the same ends and gentler bends. `sigma` counts the rows of both sequences."""
-    along = np.arange(path[-1].sum() + 1)
-    rows = np.interp(along, path.sum(1), path[:, 0])
-    margin = min(math.ceil(4 * sigma), len(along))
-    padded = np.pad(rows, margin, "reflect", reflect_type="odd")
-    rows = gaussian_filter1d(padded, margin / 4)[margin:-margin]
-    smooth: Ints = np.unique(np.column_stack([rows, along - rows]).round().astype(int), axis=0)
-    return smooth
+def mean_path(a: Floats, b: Floats, cheapest: Ints, temperature: float) -> Ints:
+    """The mean of all paths, each weighted by exp(-cost / temperature).
+
+    Where the rows match about equally well, the cheapest path follows their noise, and this runs
+    straight. It is worked out between points of `cheapest`, a piece at a time.
+    """
+    pins = np.array([*cheapest[:-1:PIECE], cheapest[-1]])
+    rows = [np.zeros(1)]
+    for (top, left), (bottom, right) in itertools.pairwise(pins):
+        costs = distances(a[top : bottom + 1], b[left : right + 1]).astype(float) / temperature
+        rows.append(top + _mean_rows(costs)[1:])
+    row = np.concatenate(rows)
+    # Just over a half, so that the middles of diagonal steps all round one way.
+    cells = np.floor(np.column_stack([row, np.arange(len(row)) - row]) + 0.501).astype(int)
+    path: Ints = np.unique(np.maximum.accumulate(cells), axis=0)
+    return path
+
+
+def _mean_rows(costs: Floats) -> Floats:
+    """The mean row at which paths from corner to corner cross each anti-diagonal."""
+    start = np.array([0, *[np.inf] * costs.shape[1]])
+    to = _totals(start, costs, soft=True)[1:, 1:]
+    onward = _totals(start, costs[::-1, ::-1], soft=True)[:0:-1, :0:-1]
+    i, j = np.indices(costs.shape)
+    through = np.exp(to[-1, -1] - to - onward + costs)
+    between = np.exp(to[-1, -1] - to[:-1, :-1] - onward[1:, 1:])  # on a diagonal step
+    sums = i * through
+    sums[1:, :-1] += (i[:-1, :-1] + 0.5) * between
+    means: Floats = np.bincount((i + j).ravel(), sums.ravel())
+    return means
 
 
 def _halved(rows: Floats) -> Floats:
@@ -88,13 +110,17 @@ def _halved(rows: Floats) -> Floats:
     return means
 
 
-def _totals(above: Floats, costs: Floats) -> Floats:
-    """The cheapest way to each cell, with the row above and a border column in front."""
+def _totals(above: Floats, costs: Floats, *, soft: bool = False) -> Floats:
+    """The cheapest way to each cell, with the row above and a border column in front.
+
+    With `soft`, all the ways count: it is -log of the sum of their exp(-cost).
+    """
+    better, sign = (np.logaddexp, -1) if soft else (np.minimum, 1)
     totals = np.empty((len(costs) + 1, costs.shape[1] + 1))
-    totals[0], totals[1:, 0] = above[: totals.shape[1]], np.inf
-    for previous, current, cost in zip(totals, totals[1:], costs, strict=False):
+    totals[0], totals[1:, 0] = sign * above[: totals.shape[1]], sign * np.inf
+    for previous, current, cost in zip(totals, totals[1:], sign * costs, strict=False):
         # Steps to the right depend on each other, but as running sums they are one running minimum.
         running = cost.cumsum(dtype=float)
-        entering = np.minimum(previous[1:], previous[:-1]) + cost - running
-        current[1:] = np.minimum.accumulate(entering) + running
-    return totals
+        entering = better(previous[1:], previous[:-1]) + cost - running
+        current[1:] = better.accumulate(entering) + running
+    return -totals if soft else totals

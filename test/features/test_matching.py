@@ -7,11 +7,13 @@ from hypothesis import strategies as st
 from PIL import Image
 from rosbags.highlevel import AnyReader
 
+from pose_forecast_node.features import warping
 from pose_forecast_node.features.sequence import PoseSequence
 from pose_forecast_node.features.tasks import TaskMatcher
-from pose_forecast_node.features.warping import cheapest_path, warp
+from pose_forecast_node.features.warping import cheapest_path, mean_path, partners, warp
 from pose_forecast_node.outputs.features_cloud import FEATURES, TASKS
 from pose_forecast_node.simulation.people import two_people_meeting
+from pose_forecast_node.skeleton.geometry import resample
 from support import messages as m
 from support.mocap import arm_exercise
 from support.streams import STANDING
@@ -34,6 +36,42 @@ def test_the_path_is_as_cheap_as_the_textbooks(height, width, seed):
     assert path[[0, -1]].tolist() == [[0, 0], [height - 1, width - 1]]
     assert {tuple(step) for step in np.diff(path, axis=0)} <= {(0, 1), (1, 0), (1, 1)}
     assert costs[tuple(path.T)].sum() == pytest.approx(totals[-1, -1])
+
+
+@pytest.mark.parametrize(("height", "width"), [(701, 500), (90, 1500), (1500, 1)])
+def test_long_recordings_are_warped_in_a_band_to_the_same_path(monkeypatch, height, width):
+    knots = np.random.default_rng(0).normal(size=(20, 6))
+    a = resample(np.linspace(0, 19, height), np.arange(20), knots)
+    b = resample(19 * np.linspace(0, 1, width) ** 2, np.arange(20), knots)
+    exact, cells, distances = warp(a, b), [], warping.distances
+    monkeypatch.setattr(warping, "MAX_EXACT_CELLS", 1000)
+    monkeypatch.setattr(warping, "BAND", 5)
+    monkeypatch.setattr(
+        warping, "distances", lambda x, y: cells.append(len(x) * len(y)) or distances(x, y)
+    )
+    assert warp(a, b).tolist() == exact.tolist()
+    assert sum(cells) < height * width or width == 1
+
+
+@given(st.integers(1, 30), st.integers(1, 30), st.floats(0.001, 50))
+def test_the_mean_path_is_a_path(height, width, temperature):
+    a, b = np.split(np.random.default_rng(height * width).random((height + width, 3)), [height])
+    path = mean_path(a, b, warp(a, b), temperature)
+    assert path[[0, -1]].tolist() == [[0, 0], [height - 1, width - 1]]
+    assert {tuple(step) for step in np.diff(path, axis=0)} <= {(0, 1), (1, 0), (1, 1)}
+
+
+def test_the_mean_path_runs_straight_through_noise(monkeypatch):
+    monkeypatch.setattr(warping, "PIECE", 70)
+    rng = np.random.default_rng(0)
+    a, b = (np.linspace(0, 15, n)[:, None] + rng.normal(0, 0.3, (n, 2)) for n in (100, 199))
+    cheapest = warp(a, b)
+    hard, soft = (
+        np.abs(partners(path) - 2 * np.arange(100)).mean()
+        for path in (cheapest, mean_path(a, b, cheapest, 1))
+    )
+    assert soft < 0.6 * hard
+    assert mean_path(a, b, cheapest, 1e-5).tolist() == cheapest.tolist()
 
 
 def test_align_finds_the_same_moments_in_a_bag_and_a_slower_clip(command, tmp_path):

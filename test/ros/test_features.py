@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -7,11 +8,14 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import String
 
 from pose_forecast_node import PoseEncoder
+from pose_forecast_node.features.warping import distances
 from pose_forecast_node.outputs.features_cloud import FEATURES, TASKS
+from pose_forecast_node.recordings.sequences import load_tasks
 from pose_forecast_node.ros.subscriptions import LATCHED
+from pose_forecast_node.settings import Settings
 from support import messages as m
 from support.mocap import arm_exercise
-from support.streams import stamp
+from support.streams import STANDING, stamp
 
 CLIP = arm_exercise("left", 50)
 
@@ -39,6 +43,25 @@ def test_features_and_task_progress_come_with_each_forecast(peer, tmp_path):
     assert np.allclose(features[-1]["embedding"], PoseEncoder.load().embed(CLIP[34]), atol=1e-5)
     assert (names[0].data, tasks[0]["task"], tasks[-1]["task"]) == ('["raise"]', -1, 0)
     assert tasks[-1]["progress"] == pytest.approx(34 / 49, abs=0.03)
+
+
+def test_task_record_saves_the_performer_on_the_live_topic(peer, tmp_path):
+    publisher = peer.node.create_publisher(PointCloud2, "skeletons", 10)
+    cycle = np.concatenate([CLIP, CLIP[::-1]])
+    frames = (
+        m.cloud(stamp(i), "world", np.stack([STANDING + [0, 1.5, 0], cycle[i % 100, 0]]))
+        for i in range(10**6)
+    )
+    peer.node.create_timer(0.04, lambda: publisher.publish(m.serialize(next(frames))))
+    command = [sys.executable, "-m", "pose_forecast_node", "task", "record", tmp_path / "wave"]
+    options = ["--topic", f"{peer.namespace}/skeletons", "--wait", "0.2", "--seconds", "2"]
+    with subprocess.Popen([*command, *options, "--no-trim"]) as recorder:
+        peer.process = Mock(poll=lambda: None)  # there is no node to watch
+        peer.until(lambda: recorder.poll() is not None)
+    encoder = PoseEncoder.load(backend="cpu")
+    (take,) = load_tasks(Settings(tasks=str(tmp_path)), encoder)["wave"]
+    assert np.ptp(take.poses[:, 5, 2]) > 0.1
+    assert distances(take.embeddings, encoder.embed(CLIP[:, 0])).min(1).max() < 0.02
 
 
 def test_features_from_ros4hri_2d_skeletons(peer, env):
