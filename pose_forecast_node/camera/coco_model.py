@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats
+from pose_forecast_node.camera.boxes import around, distinct
 from pose_forecast_node.camera.frame import Pixels
-from pose_forecast_node.camera.keypoints import MAX_DETECTIONS, ImageNetwork, Person2d, in_image
+from pose_forecast_node.camera.keypoints import ImageNetwork, Person2d, in_image
 from pose_forecast_node.errors import ModelError, PoseForecastError
+from pose_forecast_node.observation import MAX_PEOPLE
 from pose_forecast_node.runtime.model_file import ModelFile, read_model_bytes
 from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.skeleton.layouts import named_layout
@@ -29,8 +30,8 @@ class CocoModel:
             self._network = network = ImageNetwork(
                 ModelFile.of(path, read_model_bytes(path)), backend
             )
-            blank = np.zeros((8, 8, 3), np.uint8)
-            shapes = [output.shape for output in network.run(blank, network.letterbox(blank), 0, 1)]
+            blank = np.zeros((network.height, network.width, 3), np.uint8)
+            shapes = [output.shape for output in network.run(blank, 0, 1)]
         except PoseForecastError:
             raise
         except Exception as error:  # ONNX Runtime's errors share no base class
@@ -45,20 +46,20 @@ class CocoModel:
 
     def find(self, rgb: Pixels) -> list[Person2d]:
         view = self._network.letterbox(rgb)
-        corners: Floats
-        sizes: Floats
+        crop = self._network.crop(rgb, view)
         if self._boxes_apart:
-            boxes, keypoints = self._network.run(np.ascontiguousarray(rgb[..., ::-1]), view, 0, 255)
-            corners, sizes = boxes[:, :2], boxes[:, 2:4] - boxes[:, :2]
+            rows, keypoints = self._network.run(crop[..., ::-1], 0, 255)
+            boxes = rows[:, :4]
         else:
-            boxes = self._network.run(rgb, view, 0, 1)[0].T
-            keypoints = boxes[:, 5:].reshape(-1, 17, 3)
-            corners, sizes = boxes[:, :2] - boxes[:, 2:4] / 2, boxes[:, 2:4]
-        likely = np.flatnonzero(boxes[:, 4] > MIN_SCORE)
-        rectangles, scores = np.hstack([corners, sizes])[likely].tolist(), boxes[likely, 4].tolist()
-        kept = likely[list(cv2.dnn.NMSBoxes(rectangles, scores, MIN_SCORE, MAX_OVERLAP))]
-        return [_person(keypoints[index, _SLOTS], view) for index in kept[: MAX_DETECTIONS + 1]]
+            rows = self._network.run(crop, 0, 1)[0].T
+            boxes, keypoints = around(rows[:, :2], rows[:, 2:4]), rows[:, 5:].reshape(-1, 17, 3)
+        kept = distinct(boxes, rows[:, 4], MIN_SCORE, MAX_OVERLAP)[: MAX_PEOPLE + 1]
+        return [_person(keypoints[index, _SLOTS], boxes[index], view) for index in kept]
+
+    def search(self) -> None:
+        """There is nothing to do ahead: each frame is searched whole."""
 
 
-def _person(keypoints: Floats, view: Floats) -> Person2d:
-    return Person2d(None, np.column_stack([in_image(keypoints[:, :2], view), keypoints[:, 2]]))
+def _person(keypoints: Floats, box: Floats, view: Floats) -> Person2d:
+    placed = np.column_stack([in_image(keypoints[:, :2], view), keypoints[:, 2]])
+    return Person2d(None, placed, in_image(box.reshape(2, 2), view).ravel())

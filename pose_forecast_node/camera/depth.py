@@ -3,16 +3,20 @@
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats
+from pose_forecast_node.camera.boxes import grid
 from pose_forecast_node.camera.frame import RgbdFrame
+from pose_forecast_node.camera.keypoints import MIN_CONFIDENCE
 from pose_forecast_node.skeleton.body import BODY_13, TORSO
 from pose_forecast_node.skeleton.geometry import norm
 
-MIN_CONFIDENCE = 0.5
 PATCH = 0.04  # metres around a keypoint in which its depth is read
 TORSO_DEPTH = 0.2  # metres between the torso's surface and a shoulder or hip
 MAX_LEAN = 0.5
 GUESSED = 0.6  # confidence left to a shoulder or hip that takes the torso's depth
 MIN_SAMPLES = 4
+POSSIBLE_SIZE = (0.25, 3.0)  # metres along a box's longer side, from a head to a reach overhead
+USUAL_SIZE, USUAL_BREADTH = (0.8, 2.2), (0.25, 1.1)
+BODY_DEPTH = 0.3  # metres before and behind a body's middle
 # Metres from the skin to the joint behind it. The head's keypoint is the nose, which is skin.
 _UNDER_SKIN = {
     "head": 0,
@@ -27,6 +31,7 @@ UNDER_SKIN = np.array([_UNDER_SKIN[name.rpartition("_")[2]] for name in BODY_13.
 
 _TORSO = BODY_13.indices(*TORSO)
 _LIMBS = [BODY_13.indices(*limb) for limb in BODY_13.limbs]
+_HIPS = BODY_13.indices("left_hip", "right_hip")
 _REACH = 1.2 * norm(BODY_13.limb_vectors @ BODY_13.rest_pose) + 0.05
 _AROUND = np.stack(np.meshgrid(*[np.linspace(-1, 1, 7)] * 2), -1).reshape(-1, 2)
 
@@ -64,6 +69,43 @@ def lift_joints(keypoints: Floats, frame: RgbdFrame) -> tuple[Floats, Floats]:
     joints = rays * (skin + UNDER_SKIN / norm(rays))[:, None]
     confidence[np.isnan(skin)] = 0
     return np.where(confidence[:, None] > 0, joints, np.nan), confidence
+
+
+def depth_verdict(box: Floats, frame: RgbdFrame) -> int:
+    """1 if a person-sized shape stands free in a box, -1 if nobody could fill it, or else 0."""
+    points = grid(box, 12)
+    core = _read(frame, _core(points))
+    if len(core) < 0.7 * len(_core(points)):
+        return 0
+    sides = (box[2:] - box[:2]) / frame.intrinsics.matrix.diagonal()[:2]  # metres, at 1 m
+    nearest, depth, furthest = np.sort(core)[[len(core) // 10, len(core) // 2, -len(core) // 10]]
+    if sides.max() * nearest > POSSIBLE_SIZE[1] or sides.max() * furthest < POSSIBLE_SIZE[0]:
+        return -1
+    breadth, size = np.sort(sides) * depth
+    usual = USUAL_SIZE[0] < size < USUAL_SIZE[1] and USUAL_BREADTH[0] < breadth < USUAL_BREADTH[1]
+    solid = len(_near(core, depth, BODY_DEPTH)) > 0.7 * len(core)
+    # A wall, a door or a sofa carries on beside its box, at the same depth.
+    step = (0.6 * (box[2] - box[0]), 0)
+    flanks = points[:8, :3] - step, points[:8, -3:] + step
+    beside = [_read(frame, flank.reshape(-1, 2)) for flank in flanks]
+    free = all(len(_near(flank, depth, BODY_DEPTH)) <= len(flank) / 2 for flank in beside)
+    return int(usual and solid and free)
+
+
+def lift_box(box: Floats, frame: RgbdFrame) -> tuple[Floats, Floats]:
+    """As `lift_joints`, for someone with no skeleton: two hips, in the middle of what is seen."""
+    joints = np.full((13, 3), np.nan)
+    if len(core := _read(frame, _core(grid(box, 12)))) >= MIN_SAMPLES:
+        ray = frame.intrinsics.rays((box[None, :2] + box[None, 2:]) / 2)
+        middle = ray * (np.sort(core)[len(core) // 4] + UNDER_SKIN[_HIPS[0]] / norm(ray))
+        width = norm(np.diff(BODY_13.rest_pose[_HIPS], axis=0))
+        joints[_HIPS] = middle + np.outer([0.5, -0.5], [1, 0, 0]) * width
+    return joints, np.where(np.isnan(joints[:, 0]), 0, GUESSED)
+
+
+def _core(points: Floats) -> Floats:
+    """The part of a box's grid that a trunk fills."""
+    return points[2:8, 4:8].reshape(-1, 2)
 
 
 def _torso_grid(pixels: Floats, top: float, bottom: float) -> Floats:

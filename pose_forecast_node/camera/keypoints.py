@@ -1,5 +1,6 @@
 """What finds people in a colour image."""
 
+from enum import IntEnum
 from typing import NamedTuple, Protocol
 
 import cv2
@@ -11,8 +12,18 @@ from pose_forecast_node.runtime.cpu import CpuBackend
 from pose_forecast_node.runtime.model_file import ModelFile
 from pose_forecast_node.runtime.runner import Runner, Tolerance
 
-MAX_DETECTIONS = 8  # each costs a run of the landmark network
+MIN_CONFIDENCE = 0.5  # of a keypoint that counts as seen
 PIXELS = Tolerance(0.01, 0.02)  # on noise, where rounding counts far more than on a person
+
+
+class Certainty(IntEnum):
+    """How well colour alone shows that this is a person."""
+
+    DOUBTFUL = 0
+    """Counts only if depth confirms it."""
+    LIKELY = 1
+    """Counts unless depth rejects it."""
+    SURE = 2
 
 
 class Person2d(NamedTuple):
@@ -20,7 +31,10 @@ class Person2d(NamedTuple):
 
     label: int | None
     keypoints: Floats
-    """(13, 3): x and y in pixels, and confidence."""
+    """(13, 3): x and y in pixels, and confidence. All 0 for someone who gave no skeleton."""
+    box: Floats
+    """Left, top, right and bottom, in pixels."""
+    certainty: Certainty = Certainty.SURE
 
 
 class KeypointDetector(Protocol):
@@ -31,6 +45,10 @@ class KeypointDetector(Protocol):
 
     def find(self, rgb: Pixels) -> list[Person2d]:
         """Call with each frame, in order. It stops looking at one more than MAX_PEOPLE."""
+        ...
+
+    def search(self) -> None:
+        """Does now, while there is time, work that the next `find` would have to start with."""
         ...
 
 
@@ -51,11 +69,14 @@ class ImageNetwork:
         left, top = (width - scale * self.width) / 2, (height - scale * self.height) / 2
         return np.array([[scale, 0, left], [0, scale, top]])
 
-    def run(self, rgb: Pixels, view: Floats, low: float, high: float) -> list[Floats]:
-        """`view` (2, 3) takes the network's pixels to the image's. Black is `low`, white `high`."""
+    def crop(self, rgb: Pixels, view: Floats) -> Pixels:
+        """`view` (2, 3) takes the network's pixels to the image's."""
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        seen = cv2.warpAffine(rgb, view, (self.width, self.height), flags=flags)
-        planes = np.ascontiguousarray(seen.transpose(2, 0, 1)[None], np.float32)
+        return np.asarray(cv2.warpAffine(rgb, view, (self.width, self.height), flags=flags))
+
+    def run(self, crop: Pixels, low: float, high: float) -> list[Floats]:
+        """Black is `low`, and white `high`."""
+        planes = np.ascontiguousarray(crop.transpose(2, 0, 1)[None], np.float32)
         planes *= (high - low) / 255
         planes += low
         return [output[0] for output in self.runner.run(planes)]

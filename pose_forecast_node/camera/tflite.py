@@ -1,4 +1,4 @@
-"""Rewrites BlazePose's TFLite graphs as ONNX, so that both backends can run them.
+"""Rewrites Google's TFLite graphs as ONNX, so that both backends can run them.
 
 The general converters need TensorFlow, which is larger than all the rest of this package's needs.
 """
@@ -6,10 +6,10 @@ The general converters need TensorFlow, which is larger than all the rest of thi
 from typing import Any
 
 import numpy as np
-import onnx
 import tflite
-from onnx import helper, numpy_helper
 from scipy.sparse import csr_matrix
+
+from pose_forecast_node.camera.graph import INPUT, Graph
 
 _TYPES = {0: "<f4", 1: "<f2", 2: "<i4"}
 _INDEX_VECTORS = {1: "Int32Vector", 2: "Uint16Vector", 3: "Uint8Vector"}
@@ -26,9 +26,16 @@ _SAME_PADDING, _RELU, _RELU6 = 0, 1, 3
 _CHANNELS_FIRST, _CHANNELS_LAST = [0, 3, 1, 2], [0, 2, 3, 1]
 
 
-def to_onnx(data: bytes, outputs: tuple[int, ...]) -> bytes:
-    """Keeps these outputs, and only what they need. Images become channels-first."""
-    return _Converter(tflite.Model.GetRootAsModel(data, 0)).convert(outputs)
+def to_onnx(data: bytes, cuts: tuple[int, ...] = ()) -> list[bytes]:
+    """The first two outputs, and only what they need. Images become channels-first.
+
+    The network is cut at the tensors of these numbers, into graphs that run one after another.
+    """
+    model = tflite.Model.GetRootAsModel(data, 0)
+    graph = model.Subgraphs(0)
+    starts = [graph.Inputs(0), *cuts]
+    ends = [*([cut] for cut in cuts), [graph.Outputs(0), graph.Outputs(1)]]
+    return [_Converter(model, start).convert(end) for start, end in zip(starts, ends, strict=True)]
 
 
 def _table(kind: str, table: Any) -> Any:
@@ -37,37 +44,31 @@ def _table(kind: str, table: Any) -> Any:
     return typed
 
 
-class _Converter:
-    def __init__(self, model: Any) -> None:
-        self._model, self._graph = model, model.Subgraphs(0)
+class _Converter(Graph):
+    def __init__(self, model: Any, start: int) -> None:
+        super().__init__()
+        self._model, self._graph, self._start = model, model.Subgraphs(0), start
         operators = map(self._graph.Operators, range(self._graph.OperatorsLength()))
         self._producer = {operator.Outputs(0): operator for operator in operators}
         sums = [o for o in self._producer.values() if self._kind(o) == "ADD"]
         self._summed = {tensor for o in sums for tensor in o.InputsAsNumpy().tolist()}
-        self._names: dict[int, str] = {self._graph.Inputs(0): "image"}
-        self._nodes: list[onnx.NodeProto] = []
-        self._weights: list[onnx.TensorProto] = []
+        self._names: dict[int, str] = {start: INPUT}
 
-    def convert(self, outputs: tuple[int, ...]) -> bytes:
-        wanted = [self._graph.Outputs(index) for index in outputs]
+    def convert(self, wanted: list[int]) -> bytes:
         for tensor in sorted(self._needed(wanted), key=list(self._producer).index):
             self._names[tensor] = self._translate(self._producer[tensor])
+        outputs = {self._names[tensor]: self._port(tensor) for tensor in wanted}
+        return self.serialized(self._port(self._start), outputs)
 
-        def port(tensor: int) -> onnx.ValueInfoProto:
-            shape = self._shape(tensor)
-            shape = [shape[axis] for axis in _CHANNELS_FIRST] if len(shape) == 4 else shape
-            return helper.make_tensor_value_info(self._names[tensor], onnx.TensorProto.FLOAT, shape)
-
-        ports = [port(self._graph.Inputs(0))], [port(tensor) for tensor in wanted]
-        graph = helper.make_graph(self._nodes, "blazepose", *ports, self._weights)
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=7)
-        return bytes(model.SerializeToString())
+    def _port(self, tensor: int) -> list[int]:
+        shape = self._shape(tensor)
+        return [shape[axis] for axis in _CHANNELS_FIRST] if len(shape) == 4 else shape
 
     def _needed(self, tensors: list[int]) -> set[int]:
         found, waiting = set(), list(tensors)
         while waiting:
             tensor = waiting.pop()
-            operator = self._producer.get(tensor)
+            operator = None if tensor == self._start else self._producer.get(tensor)
             if operator and tensor not in found and self._kind(operator) != "DEQUANTIZE":
                 found.add(tensor)
                 waiting += operator.InputsAsNumpy().tolist()
@@ -94,18 +95,6 @@ class _Converter:
             values = csr_matrix(parts, (len(parts[2]) - 1, self._shape(index)[-1])).toarray()
         return values.reshape(self._shape(index))
 
-    def _node(self, kind: str, *inputs: Any, **attributes: Any) -> str:
-        """Inputs are the names of other nodes, or constants."""
-        name, names = f"n{len(self._nodes)}", []
-        for item in inputs:
-            if not isinstance(item, str):
-                self._weights.append(
-                    numpy_helper.from_array(np.array(item), f"w{len(self._weights)}")
-                )
-            names.append(item if isinstance(item, str) else self._weights[-1].name)
-        self._nodes.append(helper.make_node(kind, names, [name], **attributes))
-        return name
-
     def _translate(self, operator: Any) -> str:
         kind, inputs = self._kind(operator), operator.InputsAsNumpy().tolist()
         options = _table(_OPTIONS[kind], operator.BuiltinOptions()) if kind in _OPTIONS else None
@@ -113,10 +102,10 @@ class _Converter:
         activation = getattr(options, "FusedActivationFunction", int)()
         if activation == _RELU6 and kind == "CONV_2D" and operator.Outputs(0) in self._summed:
             # TensorRT-RTX 1.4 fuses Conv, Clip and Add into something else.
-            return self._node("Min", self._node("Relu", name), np.float32(6))
+            return self.node("Min", self.node("Relu", name), np.float32(6))
         if activation == _RELU6:
-            return self._node("Clip", name, np.float32(0), np.float32(6))
-        return self._node("Relu", name) if activation == _RELU else name
+            return self.node("Clip", name, np.float32(0), np.float32(6))
+        return self.node("Relu", name) if activation == _RELU else name
 
     def _operation(self, kind: str, inputs: list[int], shape: list[int], options: Any) -> str:
         x, before = self._names[inputs[0]], self._shape(inputs[0])
@@ -127,31 +116,31 @@ class _Converter:
                 )
                 weights = self._values(inputs[1]).transpose(order)
                 window = _window(options, list(weights.shape[2:]), before, shape)
-                return self._node(
+                return self.node(
                     "Conv", x, weights, self._values(inputs[2]), group=group, **window
                 )
             case "MAX_POOL_2D":
                 kernel = [options.FilterHeight(), options.FilterWidth()]
-                return self._node("MaxPool", x, **_window(options, kernel, before, shape))
+                return self.node("MaxPool", x, **_window(options, kernel, before, shape))
             case "PAD":
-                return self._node(
+                return self.node(
                     "Pad", x, self._values(inputs[1])[_CHANNELS_FIRST].T.ravel().astype("i8")
                 )
             case "RESIZE_BILINEAR":
                 scales = (np.array(shape) / before)[_CHANNELS_FIRST].astype("f4")
                 mode = "half_pixel" if options.HalfPixelCenters() else "asymmetric"
-                return self._node(
+                return self.node(
                     "Resize", x, "", scales, mode="linear", coordinate_transformation_mode=mode
                 )
             case "DEPTH_TO_SPACE":
-                return self._node("DepthToSpace", x, blocksize=options.BlockSize())
+                return self.node("DepthToSpace", x, blocksize=options.BlockSize())
             case "RESHAPE":
-                return self._node("Reshape", self._node("Transpose", x, perm=_CHANNELS_LAST), shape)
+                return self.node("Reshape", self.node("Transpose", x, perm=_CHANNELS_LAST), shape)
             case "CONCATENATION":
-                return self._node("Concat", *(self._names[i] for i in inputs), axis=options.Axis())
+                return self.node("Concat", *(self._names[i] for i in inputs), axis=options.Axis())
             case _:
                 same = {"ADD": "Add", "LOGISTIC": "Sigmoid"}[kind]
-                return self._node(same, *(self._names[i] for i in inputs))
+                return self.node(same, *(self._names[i] for i in inputs))
 
 
 def _window(options: Any, kernel: list[int], before: list[int], after: list[int]) -> dict[str, Any]:

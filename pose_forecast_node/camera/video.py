@@ -12,15 +12,15 @@ from av.container import InputContainer
 from tqdm import tqdm
 
 from pose_forecast_node._util.arrays import Floats
-from pose_forecast_node.camera.depth import MIN_CONFIDENCE
 from pose_forecast_node.camera.frame import Pixels
-from pose_forecast_node.camera.keypoints import KeypointDetector, Person2d
-from pose_forecast_node.camera.skeletons import load_detector
+from pose_forecast_node.camera.keypoints import MIN_CONFIDENCE, KeypointDetector, Person2d
+from pose_forecast_node.camera.networks import load_detector
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.observation import MAX_PEOPLE
 from pose_forecast_node.skeleton.geometry import norm
 
 KEEP_COLUMN = 2.0  # seconds for which an unseen person's column is given to nobody else
+SEARCH_RATE, MAX_SEARCHES = 30, 10  # a second, as with a camera; and at most, between two frames
 MAX_MISSING = 1.0  # seconds by which a whole video may end before the length that it states
 
 
@@ -53,8 +53,11 @@ def video_keypoints(
     with _opened(path) as container:
         total = container.streams.video[0].frames or None
     detector = detector or load_detector("", "auto")
-    columns, rows, times = _Columns(), [], []
+    columns, rows = _Columns(), []
+    times: list[float] = []
     for seconds, rgb in tqdm(read_frames(path), total=total, unit="frame", disable=None, delay=1):
+        for _ in range(min(round((seconds - times[-1]) * SEARCH_RATE), MAX_SEARCHES) if times else 0):
+            detector.search()
         rows.append(columns.row(seconds, detector.find(rgb)))
         times.append(seconds)
     keypoints = np.full((len(rows), len(rows[-1]), 13, 2), np.nan, np.float32)

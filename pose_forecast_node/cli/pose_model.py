@@ -1,15 +1,32 @@
-"""Fetch the camera's pose model now, or install it from a wheel on a robot that is offline."""
+"""Fetch the camera's networks now, or install them from files on a robot that is offline."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--wheel", type=Path, help="mediapipe 0.10.21's wheel, if you have it")
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--gpu", action="store_true", help="also the GPU's detector (167 MB)")
+    choice.add_argument(
+        "--from",
+        "--wheel",
+        dest="files",
+        type=Path,
+        nargs="+",
+        metavar="FILE",
+        help="the files that this command fetched elsewhere, or their makers' packages",
+    )
 
 
 def run(arguments: Namespace) -> None:
-    from pose_forecast_node.camera.download import cache_folder, install
+    from pose_forecast_node.camera.download import DETR, LANDMARKS, SSD, fetch, install
 
-    install(arguments.wheel)
-    print(f"The pose model is in {cache_folder()}.")
+    if arguments.files:
+        for file in arguments.files:
+            print(install(file))
+    for weights in (LANDMARKS, SSD, *[DETR] * arguments.gpu):
+        if not arguments.files:
+            fetch(weights)
+            print(weights.path)
+        elif not weights.path.exists():
+            print(f"The camera also needs {weights.name}.")
