@@ -71,7 +71,7 @@ def flat(person, centred):
 
 def frame_errors(first, second, shown):
     """For each method, the mean over all the retimed frames, those with nobody found included."""
-    (a, b), steps, _ = best_alignment(first[0], second)
+    (a, b), steps, _ = best_alignment(first, second)
     paths = {
         "align": steps,
         "raw 2D": warp(flat(a, False), flat(b, False)),

@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> None:
         choose_performers(Recording(spec, settings, encoder).named())
         for spec in (arguments.a, arguments.b)
     )
-    (a, b), steps, apart = alignment = best_alignment(in_a[0], in_b)
+    (a, b), steps, apart = alignment = best_alignment(in_a, in_b)
     first, second = steps.T
     columns = a.frames[first], b.frames[second], a.times[first], b.times[second], apart
     with staged(arguments.out) as folder:

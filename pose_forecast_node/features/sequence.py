@@ -1,5 +1,6 @@
 """One person's motion as features, and the ways to compare it with another's."""
 
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from pose_forecast_node._util.arrays import Floats, Ints, Mask
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.features.encoder import PoseEncoder
 from pose_forecast_node.features.lifting import filled, lift_recording
-from pose_forecast_node.features.two_views import shared_features, weighted
+from pose_forecast_node.features.two_views import fit_views
 from pose_forecast_node.features.warping import mean_path, warp
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.skeleton.geometry import norm
@@ -20,7 +21,6 @@ from pose_forecast_node.skeleton.geometry import norm
 MAX_ALIGNED_SECONDS = 3600
 SMOOTHING = 0.028  # seconds; takes the edge off a tracker's jitter before two takes are compared
 LASTING_ERROR = 0.05  # seconds; the frames within it count as one piece of evidence
-VIEW_FITS = 2
 ROUGH_FRAMES = 3000
 RESULT_SPACING = 0.999  # seconds between two search results from the same sequence
 
@@ -102,22 +102,14 @@ def align(a: PoseSequence, b: PoseSequence) -> Ints:
     every = max(len(first), len(second)) // ROUGH_FRAMES + 1
     rough = every * warp(first[::every], second[::every])
     steps = warp(first, second + (first[rough[:, 0]] - second[rough[:, 1]]).mean(0))
-    return steps if a.keypoints is None and b.keypoints is None else _refined(a, b, steps)
-
-
-def _refined(a: PoseSequence, b: PoseSequence, steps: Ints) -> Ints:
-    """A pose that was lifted from 2D is wrong for many frames at a time."""
     views = [
         one.smooth(filled(one.times, one.keypoints)) for one in (a, b) if one.keypoints is not None
     ]
-    embeddings = a.smoothed(), b.smoothed()
-    for _ in range(VIEW_FITS):
-        pairs = [weighted(*embeddings, steps)]
-        if len(views) == 2:
-            pairs += shared_features(views[0], views[1], steps)
-        first, second = map(np.hstack, zip(*pairs, strict=True))
-        steps = warp(first, second)
-    return mean_path(first, second, steps, 2 * LASTING_ERROR / (a.period + b.period))
+    if not views:
+        return steps
+    # A pose that was lifted from 2D is wrong for many frames at a time.
+    fit = fit_views((first, second), (views[0], views[1]) if len(views) == 2 else None, steps)
+    return mean_path(*fit.features, fit.path, 2 * LASTING_ERROR / (a.period + b.period))
 
 
 class Alignment(NamedTuple):
@@ -128,14 +120,15 @@ class Alignment(NamedTuple):
     distances: Floats
 
 
-def best_alignment(a: PoseSequence, candidates: Iterable[PoseSequence]) -> Alignment:
-    """With whichever of the candidates moves most like `a`."""
+def best_alignment(first: Iterable[PoseSequence], second: Iterable[PoseSequence]) -> Alignment:
+    """Of whichever two, one from each recording, move most alike."""
 
-    def aligned(b: PoseSequence) -> Alignment:
+    def aligned(a: PoseSequence, b: PoseSequence) -> Alignment:
         steps = align(a, b)
         return Alignment((a, b), steps, norm(a.embeddings[steps[:, 0]] - b.embeddings[steps[:, 1]]))
 
-    return min(map(aligned, candidates), key=lambda one: float(one.distances.mean()))
+    every = itertools.starmap(aligned, itertools.product(first, second))
+    return min(every, key=lambda one: float(one.distances.mean()))
 
 
 class Match(NamedTuple):

@@ -4,42 +4,74 @@ Two views of a point agree on one coordinate: the one across their epipolar line
 lean, the turning and the travel that normalised poses leave out, and none of the lifter's errors.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats, Ints
+from pose_forecast_node.features.warping import warp
 
 SHAPE_WEIGHT, TRAVEL_WEIGHT = 1.5, 0.5  # against the embeddings' 1
 OWN_ERROR = 0.7  # how far a joint is weighted by its own error, and not by all joints' mean
 PERSPECTIVE_PRIOR = 0.01
+FITS = 2
 MAX_FITTED = 3000  # steps of the path
 MIN_SHARED = 5  # joints; any four fit some pair of cameras
+TINY = 1e-6
+
+Pair = tuple[Floats, Floats]
 
 
-def shared_features(a: Floats, b: Floats, path: Ints) -> list[tuple[Floats, Floats]]:
-    """Pairs of features, for keypoints (frames, 13, 2) that `path` roughly aligns.
+class Fit(NamedTuple):
+    """Features (frames, n) of two recordings in units of their error, and their cheapest path."""
 
-    A joint is NaN throughout or never. Each feature is in units of its error along the path.
+    features: Pair
+    path: Ints
+    log_error: float
+
+
+def fit_views(embeddings: Pair, keypoints: Pair | None, path: Ints) -> Fit:
+    """Improves on `path`, by the keypoints (frames, 13, 2) too if both recordings have them.
+
+    A joint is NaN throughout or never.
     """
-    seen = np.isfinite(a[0, :, 0] + b[0, :, 0])
-    if seen.sum() < MIN_SHARED:
-        return []
-    path = path[:: len(path) // MAX_FITTED + 1]
-    first, second = _across_epipolar_lines(_unit_size(a[:, seen]), _unit_size(b[:, seen]), path)
-    travel = first.mean(1, keepdims=True), second.mean(1, keepdims=True)
-    return [
-        weighted(first - travel[0], second - travel[1], path, SHAPE_WEIGHT, OWN_ERROR),
-        weighted(*travel, path, TRAVEL_WEIGHT),
-    ]
+    if keypoints is not None:
+        a, b = keypoints
+        if (seen := np.isfinite(a[0, :, 0] + b[0, :, 0])).sum() >= MIN_SHARED:
+            views = _unit_size(a[:, seen]), _unit_size(b[:, seen])
+            # The cameras' fit cannot find its way back from a path that is badly wrong.
+            even = np.linspace(path[0], path[-1], len(path)).round().astype(int)
+            fits = (_fitted(embeddings, views, start) for start in (path, even))
+            return min(fits, key=lambda fit: fit.log_error)
+    return Fit(_weighted(embeddings, path), path, 0)
 
 
-def weighted(
-    a: Floats, b: Floats, path: Ints, weight: float = 1, own: float = 0
-) -> tuple[Floats, Floats]:
+def _fitted(embeddings: Pair, views: Pair, path: Ints) -> Fit:
+    for _ in range(FITS):
+        a, b = _across_epipolar_lines(*views, path)
+        travel = a.mean(1, keepdims=True), b.mean(1, keepdims=True)
+        first, second = zip(
+            _weighted(embeddings, path),
+            _weighted((a - travel[0], b - travel[1]), path, SHAPE_WEIGHT, OWN_ERROR),
+            _weighted(travel, path, TRAVEL_WEIGHT),
+            strict=True,
+        )
+        path = warp(*(features := (np.hstack(first), np.hstack(second))))
+    seen = _gaps(_across_epipolar_lines(*views, path), path).var(0)
+    lifted = _gaps(embeddings, path).var(0).sum()
+    return Fit(features, path, float(np.log(seen + TINY).mean() + np.log(lifted + TINY)))
+
+
+def _gaps(pair: Pair, path: Ints) -> Floats:
+    gaps: Floats = pair[0][path[:, 0]] - pair[1][path[:, 1]]
+    return gaps
+
+
+def _weighted(pair: Pair, path: Ints, weight: float = 1, own: float = 0) -> Pair:
     """Without their constant difference, and scaled to be `weight` apart along the path."""
-    gaps = a[path[:, 0]] - b[path[:, 1]]
-    errors = gaps.var(0)
-    scale = weight / np.sqrt((1 - own) * errors.sum() + own * len(errors) * errors + 1e-6)
-    return (scale * a).astype("f4"), (scale * (b + gaps.mean(0))).astype("f4")
+    errors = (gaps := _gaps(pair, path)).var(0)
+    scale = weight / np.sqrt((1 - own) * errors.sum() + own * len(errors) * errors + TINY)
+    return (scale * pair[0]).astype("f4"), (scale * (pair[1] + gaps.mean(0))).astype("f4")
 
 
 def _unit_size(keypoints: Floats) -> Floats:
@@ -48,8 +80,9 @@ def _unit_size(keypoints: Floats) -> Floats:
     return scaled
 
 
-def _across_epipolar_lines(a: Floats, b: Floats, path: Ints) -> tuple[Floats, Floats]:
+def _across_epipolar_lines(a: Floats, b: Floats, path: Ints) -> Pair:
     """(frames, joints) for each view."""
+    path = path[:: len(path) // MAX_FITTED + 1]
     both = np.concatenate([a[path[:, 0]], b[path[:, 1]]], 2).reshape(-1, 4)
     # For distant cameras, one weighted sum of a point's four coordinates is constant.
     normal = np.linalg.eigh(np.cov(both.T))[1][:, 0]
