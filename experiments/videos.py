@@ -5,6 +5,7 @@ second is retimed and written as a new video. CACHE keeps those videos and every
 """
 
 import itertools
+import re
 import sys
 import zlib
 from pathlib import Path
@@ -14,6 +15,7 @@ import numpy as np
 
 from pose_forecast_node import PoseEncoder
 from pose_forecast_node.camera.video import read_frames
+from pose_forecast_node.features.lifting import filled
 from pose_forecast_node.features.sequence import best_alignment
 from pose_forecast_node.features.takes import performers
 from pose_forecast_node.features.warping import partners, warp
@@ -58,11 +60,10 @@ def people_in(video, cache, encoder):
 
 
 def flat(person, centred):
-    """Keypoints (frames, 26), with gaps interpolated. `centred` also takes out place and size."""
-    points = person.keypoints.astype(float)
-    for column in points.reshape(len(points), -1).T:
-        seen = np.isfinite(column)
-        column[:] = np.interp(person.times, person.times[seen], column[seen]) if seen.any() else 0
+    """The detector's keypoints (frames, 26), gaps filled. `centred` takes out place and size."""
+    file, clip, column = re.fullmatch(r"(.*):(.*)@(\d+)", person.name).groups()
+    with np.load(file) as clips:
+        points = np.nan_to_num(filled(person.times, clips[clip][person.frames, int(column)]))
     if centred:
         points -= (BODY_13.pelvis @ points)[:, None]
         points /= np.abs(points).max((1, 2), keepdims=True)

@@ -13,6 +13,7 @@ from pose_forecast_node._util.arrays import Floats, Ints, Mask
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.features.encoder import PoseEncoder
 from pose_forecast_node.features.lifting import filled, lift_recording
+from pose_forecast_node.features.sides import with_steady_sides
 from pose_forecast_node.features.two_views import fit_views
 from pose_forecast_node.features.warping import mean_path, warp
 from pose_forecast_node.forecast.model_info import FPS
@@ -51,7 +52,8 @@ class PoseSequence:
         video: Path | None = None,
     ) -> "PoseSequence":
         """`joints` is (T, 13, 3), or (T, 13, 2) pixels. Frames with no usable pose are left out."""
-        flat = joints.shape[-1] == 2
+        if flat := joints.shape[-1] == 2:
+            joints = with_steady_sides(times, joints)
         poses = lift_recording(times, joints, encoder) if flat else encoder.normalize(joints)
         usable = np.flatnonzero(np.isfinite(poses).all((1, 2)))
         poses, keypoints = poses[usable].astype("f4"), joints[usable] if flat else None

@@ -8,6 +8,7 @@ import numpy as np
 
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.features.sequence import PoseSequence
+from pose_forecast_node.features.sides import picture_sizes
 from pose_forecast_node.features.tasks import MIN_WATCHED, TaskMatcher
 from pose_forecast_node.skeleton.geometry import norm
 
@@ -32,8 +33,7 @@ def _movement(person: PoseSequence) -> float:
     if person.keypoints is None:
         return movement
     # Someone small in the picture is in the background, and their keypoints jitter more.
-    sizes = np.nanmax(person.keypoints, 1) - np.nanmin(person.keypoints, 1)
-    return movement * float(np.median(norm(sizes)))
+    return movement * float(np.median(picture_sizes(person.keypoints)))
 
 
 def moving_span(take: PoseSequence) -> tuple[float, float]:

@@ -16,6 +16,7 @@ from pose_forecast_node.recordings.formats.registry import VIDEO_SUFFIXES
 from pose_forecast_node.recordings.formats.take import MAX_BYTES, ReadOptions, Take, warn_once
 from pose_forecast_node.settings import Settings
 
+MAX_PIXEL = 1e6
 _RATE = "pose-forecast keypoints: {} fps"  # the archive's comment, so that it holds one array
 
 
@@ -48,7 +49,11 @@ def read_keypoints(path: Path, settings: Settings) -> list[Take] | None:
     if not (fps := fps or (stated and float(stated[1]))):
         warn_once(f"{path} states no rate, so it is taken as {FPS} fps. If not, give --fps.")
     return [
-        Take(name, clip.astype("f4"), np.arange(len(clip)) / (fps or FPS))
+        Take(
+            name,
+            np.where(abs(clip) < MAX_PIXEL, clip, np.nan).astype("f4"),
+            np.arange(len(clip)) / (fps or FPS),
+        )
         for name, clip in clips.items()
     ]
 

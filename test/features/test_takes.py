@@ -89,8 +89,8 @@ def test_check_finds_the_take_that_does_not_belong(command, tmp_path):
 
     add("right/b.npz", performance("right", 60))
     add("right/misfiled.npz", performance("left", 40))
-    add("right/walk.npz", two_people_meeting(3)[25:, :1])
+    add("right/both.npz", np.maximum(performance("left"), performance("right"))[::-1])
     status, output, _ = command("task", "check", tmp_path)
     assert status == 1
     assert "is taken for left" in line("right/misfiled.npz")
-    assert "Record it again" in line("right/walk.npz").replace("record", "Record")
+    assert "record it again" in line("right/both.npz").lower()

@@ -11,7 +11,12 @@ from pose_forecast_node.camera import skeletons
 from pose_forecast_node.camera.keypoints import Person2d
 from pose_forecast_node.camera.video import read_frames
 from pose_forecast_node.features.lifting import lift_recording
+from pose_forecast_node.features.sides import with_steady_sides
+from pose_forecast_node.features.two_views import fit_views
+from pose_forecast_node.features.warping import partners
 from pose_forecast_node.simulation.keypoints import in_camera, project
+from pose_forecast_node.simulation.people import two_people_meeting
+from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.skeleton.geometry import norm
 from support.mocap import arm_exercise
 
@@ -32,12 +37,18 @@ VIEWS = [view(120), view(220)]
 class Reader:
     """The performer, and before them a smaller bystander."""
 
+    def search(self):
+        pass
+
     def find(self, rgb):
         index, moment = divmod(int(BITS @ (rgb[4, 4::8, 0] > 128)), 64)
         if index >= len(VIEWS):
             return []
         people = 0.3 * VIEWS[0][0], VIEWS[index][moment]
-        return [Person2d(i, np.column_stack([p, np.ones(13)])) for i, p in enumerate(people)]
+        return [
+            Person2d(i, np.column_stack([p, np.ones(13)]), np.r_[p.min(0), p.max(0)])
+            for i, p in enumerate(people)
+        ]
 
 
 @pytest.fixture(autouse=True)
@@ -116,18 +127,42 @@ def test_search_finds_videos_in_folders_and_shows_their_frames(command, tmp_path
     times = np.arange(MOMENTS) / 30
     query = film(tmp_path / "query.mp4", 0, range(MOMENTS), times)
     (tmp_path / "more").mkdir()
-    other = film(tmp_path / "more/backwards.mkv", 1, range(MOMENTS)[::-1], times)
+    other = film(tmp_path / "more/backwards.mkv", 0, range(MOMENTS)[::-1], times)
     empty = film(tmp_path / "more/empty.mp4", 2, range(3), times[:3])
     sheet = tmp_path / "sheet.png"
     output = command("search", query, tmp_path, "--at", 1.5, "--top", 1, "--out", sheet)[1]
     _, _, seconds, _, name = output.splitlines()[0].split()
-    assert (float(seconds), name) == (pytest.approx(14 / 30, abs=0.15), f"{other}@1")
+    assert (float(seconds), name) == (pytest.approx(14 / 30, abs=0.04), f"{other}@1")
     with Image.open(sheet) as picture:
         corners = np.asarray(picture)[-10, [20, picture.width // 2 + 20]]
-    assert np.abs(corners - np.array([[0, 200, 0], [0, 0, 200]])).max() < 20
+    assert np.abs(corners - np.array([0, 200, 0])).max() < 20
     assert "never shows a torso" in command("align", empty, query, "--out", tmp_path / "o")[2]
     query.write_bytes(b"not a video")
     assert "as a video" in command("align", query, other, "--out", tmp_path / "o")[2]
+
+
+def test_swapped_sides_are_put_back_and_crossing_legs_are_not():
+    rng, times = np.random.default_rng(0), np.arange(75) / 25
+    walk = project(in_camera(two_people_meeting(4)[None, 25:, 0], rng)[0], rng, 0.005)
+    walk[40], walk[50:60, 5] = np.nan, np.nan
+    assert np.array_equal(with_steady_sides(times, walk), walk, equal_nan=True)
+    swapped, seen = VIEWS[0].copy(), np.arange(MOMENTS) / 25
+    swapped[20:31] = swapped[20:31, BODY_13.mirrored]
+    swapped[45:48, 7:] = swapped[45:48, BODY_13.mirrored[7:]]
+    assert np.array_equal(with_steady_sides(seen, swapped), VIEWS[0])
+
+
+def test_keypoints_put_right_a_path_when_the_embeddings_say_nothing():
+    rng, walk = np.random.default_rng(0), two_people_meeting(6)[70:, 0]
+    shown = np.r_[0:20:2, 20:70, np.arange(70, 80).repeat(2)]
+    views = tuple(
+        project(in_camera(motion[None], rng, np.array([azimuth]))[0], rng, 0.003)
+        for motion, azimuth in ((walk[shown], 100), (walk, 220))
+    )
+    views[0][:, 12] = np.nan
+    blank = np.zeros((80, 64))
+    wrong = np.array([(row, 0) for row in range(80)] + [(79, row) for row in range(1, 80)])
+    assert np.abs(partners(fit_views((blank, blank), views, wrong).path) - shown).mean() < 2.5
 
 
 def test_lifting_bridges_short_gaps_only(encoder):
@@ -136,5 +171,5 @@ def test_lifting_bridges_short_gaps_only(encoder):
     whole, lifted = (lift_recording(times, one, encoder) for one in (VIEWS[0], gappy))
     assert np.isnan(lifted).any((1, 2)).tolist() == [frame == 20 for frame in range(MOMENTS)]
     assert norm(lifted - whole)[10:14].max() < 0.02
-    # The wrist has risen since it was last seen. Held there, it would pull the elbow down.
+    # The wrist has risen since it was last seen. Held there, it would pull the elfall down.
     assert norm(lifted - whole)[-1, 3] < 0.1
