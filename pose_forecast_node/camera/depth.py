@@ -33,6 +33,9 @@ _TORSO = BODY_13.indices(*TORSO)
 _LIMBS = [BODY_13.indices(*limb) for limb in BODY_13.limbs]
 _HIPS = BODY_13.indices("left_hip", "right_hip")
 _REACH = 1.2 * norm(BODY_13.limb_vectors @ BODY_13.rest_pose) + 0.05
+_TRUNK = np.s_[2:8, 4:8]  # of a grid of 12 by 12 over a box
+_ACROSS = np.linspace(0.15, 0.85, 9)[:, None]
+_CHEST, _BELLY = np.linspace(0.05, 0.5, 9), np.linspace(0.6, 0.95, 9)
 _AROUND = np.stack(np.meshgrid(*[np.linspace(-1, 1, 7)] * 2), -1).reshape(-1, 2)
 
 
@@ -44,26 +47,28 @@ def lift_joints(keypoints: Floats, frame: RgbdFrame) -> tuple[Floats, Floats]:
     skin = np.full(len(pixels), np.nan)
 
     # Medians over whole parts of the torso, of which a hand in front covers little.
-    chest = _median(_read(frame, _torso_grid(pixels, 0.05, 0.5)))
+    chest = _median(_known(_read(frame, _torso_grid(pixels, _CHEST))))
     if np.isnan(chest):  # a hole, or only the head is in the picture
-        chest = _median(_read(frame, pixels[confidence > 0]), least=1)
-    belly = _median(_near(_read(frame, _torso_grid(pixels, 0.6, 0.95)), chest, MAX_LEAN))
+        chest = _median(_known(_read(frame, pixels[confidence > 0])), least=1)
+    belly = _median(_near(_read(frame, _torso_grid(pixels, _BELLY)), chest, MAX_LEAN))
     around = _AROUND * PATCH * frame.intrinsics.matrix[0, 0] / chest
+    patches = _read(frame, pixels[:, None] + around)
 
     for joint, base in zip(
         [0, *_TORSO], [chest] * 3 + [chest if np.isnan(belly) else belly] * 2, strict=True
     ):
         slack = MAX_LEAN if joint == 0 else TORSO_DEPTH
-        skin[joint] = _median(_near(_read(frame, pixels[joint] + around), base, slack))
+        skin[joint] = _median(_near(patches[joint], base, slack))
         if np.isnan(skin[joint]) and joint:
             skin[joint], confidence[joint] = base, confidence[joint] * GUESSED
     for (parent, joint), reach in zip(_LIMBS, _REACH, strict=True):
         base, slack = (chest, 2 * reach) if np.isnan(skin[parent]) else (skin[parent], reach)
         if confidence[joint]:
-            samples = _near(_read(frame, pixels[joint] + around), base, slack)
+            samples = _near(patches[joint], base, slack)
             # A limb is thin, so the patch also sees what is behind it. The limb is the nearest.
             if len(samples) >= MIN_SAMPLES:
-                skin[joint] = np.median(samples[samples < np.quantile(samples, 0.15) + 0.06])
+                nearest = _quantile(samples, 0.15)
+                skin[joint] = _quantile(samples[samples < nearest + 0.06], 0.5)
 
     rays = frame.intrinsics.rays(pixels)
     joints = rays * (skin + UNDER_SKIN / norm(rays))[:, None]
@@ -74,11 +79,11 @@ def lift_joints(keypoints: Floats, frame: RgbdFrame) -> tuple[Floats, Floats]:
 def depth_verdict(box: Floats, frame: RgbdFrame) -> int:
     """1 if a person-sized shape stands free in a box, -1 if nobody could fill it, or else 0."""
     points = grid(box, 12)
-    core = _read(frame, _core(points))
-    if len(core) < 0.7 * len(_core(points)):
+    core = _known(trunk := _read(frame, points[_TRUNK]))
+    if len(core) < 0.7 * trunk.size:
         return 0
     sides = (box[2:] - box[:2]) / frame.intrinsics.matrix.diagonal()[:2]  # metres, at 1 m
-    nearest, depth, furthest = np.sort(core)[[len(core) // 10, len(core) // 2, -len(core) // 10]]
+    nearest, depth, furthest = (_quantile(core, share) for share in (0.1, 0.5, 0.9))
     if sides.max() * nearest > POSSIBLE_SIZE[1] or sides.max() * furthest < POSSIBLE_SIZE[0]:
         return -1
     breadth, size = np.sort(sides) * depth
@@ -87,7 +92,7 @@ def depth_verdict(box: Floats, frame: RgbdFrame) -> int:
     # A wall, a door or a sofa carries on beside its box, at the same depth.
     step = (0.6 * (box[2] - box[0]), 0)
     flanks = points[:8, :3] - step, points[:8, -3:] + step
-    beside = [_read(frame, flank.reshape(-1, 2)) for flank in flanks]
+    beside = [_known(_read(frame, flank)) for flank in flanks]
     free = all(len(_near(flank, depth, BODY_DEPTH)) <= len(flank) / 2 for flank in beside)
     return int(usual and solid and free)
 
@@ -95,39 +100,43 @@ def depth_verdict(box: Floats, frame: RgbdFrame) -> int:
 def lift_box(box: Floats, frame: RgbdFrame) -> tuple[Floats, Floats]:
     """As `lift_joints`, for someone with no skeleton: two hips, in the middle of what is seen."""
     joints = np.full((13, 3), np.nan)
-    if len(core := _read(frame, _core(grid(box, 12)))) >= MIN_SAMPLES:
+    if len(core := _known(_read(frame, grid(box, 12)[_TRUNK]))) >= MIN_SAMPLES:
         ray = frame.intrinsics.rays((box[None, :2] + box[None, 2:]) / 2)
-        middle = ray * (np.sort(core)[len(core) // 4] + UNDER_SKIN[_HIPS[0]] / norm(ray))
+        middle = ray * (_quantile(core, 0.25) + UNDER_SKIN[_HIPS[0]] / norm(ray))
         width = norm(np.diff(BODY_13.rest_pose[_HIPS], axis=0))
         joints[_HIPS] = middle + np.outer([0.5, -0.5], [1, 0, 0]) * width
     return joints, np.where(np.isnan(joints[:, 0]), 0, GUESSED)
 
 
-def _core(points: Floats) -> Floats:
-    """The part of a box's grid that a trunk fills."""
-    return points[2:8, 4:8].reshape(-1, 2)
-
-
-def _torso_grid(pixels: Floats, top: float, bottom: float) -> Floats:
-    """Points between the shoulders and the hips, in a band from `top` to `bottom`."""
-    across, down = np.linspace(0.15, 0.85, 9)[:, None], np.linspace(top, bottom, 9)[:, None, None]
-    shoulders, hips = (a + (b - a) * across for a, b in pixels[_TORSO].reshape(2, 2, 2))
-    grid: Floats = shoulders + (hips - shoulders) * down
-    return grid.reshape(-1, 2)
+def _torso_grid(pixels: Floats, band: Floats) -> Floats:
+    """Points between the shoulders and the hips, at these shares of the way down."""
+    shoulders, hips = (a + (b - a) * _ACROSS for a, b in pixels[_TORSO].reshape(2, 2, 2))
+    points: Floats = shoulders + (hips - shoulders) * band[:, None, None]
+    return points
 
 
 def _read(frame: RgbdFrame, pixels: Floats) -> Floats:
-    """The depths that there are at these pixels."""
-    inside = ((pixels > -0.5) & (pixels < np.array(frame.depth.shape[::-1]) - 0.5)).all(1)
-    columns, rows = pixels[inside].round().astype(int).T
-    depths: Floats = frame.depth[rows, columns]
-    return _near(depths, 10, 9.9)
+    """The depths at these pixels (..., 2), NaN where there is none."""
+    height, width = frame.depth.shape
+    x, y = pixels[..., 0].round(), pixels[..., 1].round()
+    inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+    depths = frame.depth[np.where(inside, y, 0).astype(int), np.where(inside, x, 0).astype(int)]
+    return np.where(inside & (depths > 0.1) & (depths < 19.9), depths, np.nan)
 
 
 def _near(depths: Floats, base: float, slack: float) -> Floats:
-    return np.compress(np.abs(depths - base) < slack, depths)
+    near: Floats = depths[np.abs(depths - base) < slack]
+    return near
+
+
+def _known(depths: Floats) -> Floats:
+    return _near(depths, 0, np.inf)
+
+
+def _quantile(depths: Floats, share: float) -> float:
+    """One of the depths, never the mean of two: that could lie between a person and the wall."""
+    return float(np.sort(depths)[int((len(depths) - 1) * share)])
 
 
 def _median(depths: Floats, least: int = MIN_SAMPLES) -> float:
-    """One of the depths, never the mean of two: that could lie between a person and the wall."""
-    return float(np.sort(depths)[(len(depths) - 1) // 2]) if len(depths) >= least else np.nan
+    return _quantile(depths, 0.5) if len(depths) >= least else np.nan

@@ -20,6 +20,7 @@ from pose_forecast_node.observation import MAX_PEOPLE
 MIN_PRESENCE, CLEAR_PRESENCE, UNAIDED_PRESENCE = 0.2, 0.5, 0.9
 SAME_BOX, ITS_BOX = 0.5, 0.3  # overlap of a box with another, and with a skeleton's
 PART_OF_SOMEONE = 0.45  # share of a box that known silhouettes cover
+PROMISING = 0.75  # of a fair score: tried at once. Other boxes share a ration of tries.
 FADE = 0.8  # of a score, at each look that does not repeat it
 REMEMBERED_LOOKS = 30
 CONFIRMING_LOOKS = 3
@@ -130,10 +131,10 @@ class PersonFinder:
         new = ~cut & ~self._explained(boxes, [body for _, body in followed])
         self._note(boxes[new], scores[new])
 
-        self._spare_tries += max(1, len(followed)) / 3
+        self._spare_tries += max(0.2, (len(followed) - 2) / 3)
         seen = [(self._promise(one), one) for one in self._unproven if not one.misses]
         for promise, candidate in sorted(seen, key=lambda pair: -pair[0]):
-            routine = promise < self.detector.fair
+            routine = promise < PROMISING * self.detector.fair
             if len(self._people) > MAX_PEOPLE or (routine and self._spare_tries < 1):
                 break
             if not self._explained(candidate.box[None], [b for _, b in self._followed()])[0]:
@@ -178,7 +179,7 @@ class PersonFinder:
         yield
         body = self._landmarks.in_box(self._rgb, candidate.box, candidate.tries)
         candidate.tries, candidate.tried_box = candidate.tries + 1, candidate.box
-        if body.presence < MIN_PRESENCE:
+        if body.presence < MIN_PRESENCE or any(body.coincides(b) for _, b in self._followed()):
             return
         yield
         candidate.crowded = self._over_people(candidate.box) > 0

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats
@@ -28,7 +29,7 @@ class Detections:
 
 def detect_people(detector: KeypointDetector, frame: RgbdFrame) -> Detections:
     """Raises InputError for a frame in which finding nobody would not mean that nobody is there."""
-    if frame.rgb[::8, ::8].std((0, 1)).max() < MIN_CONTRAST:
+    if cv2.meanStdDev(frame.rgb[::8, ::8])[1].max() < MIN_CONTRAST:
         raise InputError("The colour image is blank. Uncover the camera, or turn on a light.")
     depths = frame.depth[::8, ::8]
     if ((depths > 0.1) & (depths < 20)).mean() < MIN_DEPTH_SHARE:
