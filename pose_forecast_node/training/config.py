@@ -54,7 +54,7 @@ class Mix(_Section, frozen=True):
 
     pairs: Share = 0.05  # real pairs, at least: more if they are more of the data
     strangers: Share = 0.25  # solo clips put near each other, to learn to ignore a passer-by
-    meetings: Share = 0.2  # solo clips placed so that two people stop face to face
+    meetings: Share = 0.2  # solo clips placed face to face
     reshaped: Share = 0.55  # people given other proportions
     tracked: Share = 0.4  # people given tracker faults
     noise: Positive = 1.0  # size of their jitter and drift
@@ -65,6 +65,7 @@ class Mix(_Section, frozen=True):
     size_spread: Share = 0.16
     stunts: Positive = 0.4  # weight of windows in which the torso is far from upright
     fast: Positive = 3.0  # weight of windows in which someone moves at over 1.5 m/s
+    walks: Annotated[float, Meta(ge=0)] = 0.0  # weight of steady walks and runs that are carried on
     speeds: Annotated[tuple[Positive, ...], Meta(min_length=1)] = (
         0.68,
         0.78,

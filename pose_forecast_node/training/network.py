@@ -32,7 +32,7 @@ START_SPEED = 0.2  # m/s at which the least radius grows, since anyone may start
 
 
 class SeparableLayer(nn.Module):
-    """Mixes time, then joints, then channels, and adds the result to its input."""
+    """Mixes time, then joints, then channels, of rows (T * J * N, C), and adds the result."""
 
     def __init__(self, frames: int, joints: int, width: int) -> None:
         super().__init__()
@@ -43,9 +43,10 @@ class SeparableLayer(nn.Module):
         self.channels = nn.Linear(width, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        mixed = mix_joints(self.space, mix_time(self.time, x))
-        update = functional.leaky_relu(self.channels(mixed.reshape(-1, x.shape[3])), 0.2)
-        return x + update.reshape(x.shape[0], x.shape[1], -1, x.shape[3])
+        frames, joints = self.space.shape[:2]
+        mixed = self.space @ (self.time @ x.reshape(frames, -1)).reshape(frames, joints, -1)
+        update = self.channels(mixed.reshape(-1, self.channels.in_features))
+        return x + functional.leaky_relu(update, 0.2)
 
 
 class DenseBlock(nn.Module):
@@ -290,15 +291,26 @@ class PairNetwork(nn.Module):
         given = torch.cat([own, mix_joints(self.across, other), planned], -1)
         with fast_precision(self):
             nodes = self.embed(given)
-            correction = self.readout(self.layers(nodes + hint + self.place[index].to(nodes.dtype)))
+            nodes = nodes + hint + self.place[index].to(nodes.dtype)
+            rows = self.readout(self.layers(nodes.reshape(-1, self.shape.width)))
+        correction = rows.reshape(planned.shape[0], planned.shape[1], -1, 3)
         return mix_time(self.integrate, planned + correction)
 
     def _limb_correction(self, future: Tensor, observed: Tensor) -> Tensor:
         """Averaging over possible futures shortens limbs; adding this puts their length back."""
         limbs = mix_joints(self.limb_vectors, future)
-        ratio = length(mix_joints(self.limb_vectors, observed)) / length(limbs)
+        ratio = torch.sqrt(_squares(mix_joints(self.limb_vectors, observed)) / _squares(limbs))
         scale = torch.maximum(ratio * (1 - LIMB_SLACK), (ratio * (1 + LIMB_SLACK)).clamp(max=1))
-        return mix_joints(self.limb_carries, limbs * (scale - 1))
+        # ONNX Runtime is slow to broadcast over a last axis of one.
+        growth = (scale - 1).reshape(-1, 1) @ scale.new_ones(1, 3)
+        growth = growth.reshape(limbs.shape[0], limbs.shape[1], -1, 3)
+        return mix_joints(self.limb_carries, limbs * growth)
+
+
+def _squares(vectors: Tensor) -> Tensor:
+    """The squared lengths (T, J * N) of (T, J, N, 3)."""
+    squares = (vectors * vectors).reshape(-1, 3) @ vectors.new_ones(3, 1)
+    return squares.reshape(vectors.shape[0], -1) + 1e-12
 
 
 def with_gaps(network: PairNetwork) -> dict[str, Tensor]:

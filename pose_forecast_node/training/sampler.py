@@ -14,6 +14,7 @@ from pose_forecast_node.training.augment import Augmenter
 from pose_forecast_node.training.config import Mix
 from pose_forecast_node.training.draws import CPU, LEAD_IN, normal, shuffled, uniform
 from pose_forecast_node.training.occlusion import Occluder
+from pose_forecast_node.training.strides import walks_on
 from pose_forecast_node.training.windows import WindowPool
 
 FAR = 20.0  # metres between two solo clips that must not see each other
@@ -62,6 +63,13 @@ class Sampler:
         )
         self._pools, amounts = {}, {1: 0.0, 2: 0.0}
         weighted = list(zip(clips, weights or [1.0] * len(clips), strict=True))
+        if mix.walks and skeleton.legs.any():
+            weighted += [
+                (walk, weight * mix.walks * share)
+                for clip, weight in weighted
+                if clip.shape[1] == 1
+                for walk, share in walks_on(clip, skeleton)
+            ]
         for people in amounts:
             if group := [(c, w) for c, w in weighted if c.shape[1] == people and len(c) >= frames]:
                 usable, chances = zip(*group, strict=True)
@@ -113,24 +121,17 @@ class Sampler:
 
     def _made_up_pairs(self, count: int, rng: torch.Generator) -> Tensor:
         """Solo clips, two by two: meeting face to face, passing by, or far apart."""
-        pool = self._pools[1]
-        meeting = round(count * self._mix.meetings) * pool.has_stops
-        passing = count - meeting
-        people = pool.draw(2 * passing, rng)[:, 0]
+        people = self._pools[1].draw(2 * count, rng)[:, 0]
         anchors = people[:, LEAD_IN + self._history - 1, :, :3]
         angles = 2 * math.pi * uniform(rng, len(people))
-        near = uniform(rng, passing) < self._mix.strangers
-        apart = torch.where(near, 0.6 + 4.4 * uniform(rng, passing) ** 2, FAR)
-        if meeting:
-            # There is little footage of two people, but where someone stops, another could stand.
-            visitors, stops = pool.draw_with_stop(2 * meeting, rng)
-            left = self._leftward @ stops
-            facing = torch.atan2(left[:, 0], left[:, 1])
-            facing[1::2] += math.pi
-            angles = torch.cat([angles, facing + 0.3 * normal(rng, len(left))])
-            people, anchors = torch.cat([people, visitors[:, 0]]), torch.cat([anchors, stops])
-            talking = TALKING[0] + (TALKING[1] - TALKING[0]) * uniform(rng, meeting)
-            apart = torch.cat([apart, talking])
+        near = uniform(rng, count) < self._mix.strangers
+        apart = torch.where(near, 0.6 + 4.4 * uniform(rng, count) ** 2, FAR)
+        # Real pairs mostly dance, face to face. Others who stand so do not start to.
+        meeting = round(count * self._mix.meetings)
+        left = self._leftward @ anchors[: 2 * meeting]
+        angles[: 2 * meeting] = torch.atan2(left[:, 0], left[:, 1]) + 0.5 * normal(rng, len(left))
+        angles[1 : 2 * meeting : 2] += math.pi
+        apart[:meeting] = TALKING[0] + (TALKING[1] - TALKING[0]) * uniform(rng, meeting)
 
         x, y, z = (people[..., :3] - (self._pelvis @ anchors)[:, None, None]).unbind(-1)
         cos, sin = angles.cos()[:, None, None], angles.sin()[:, None, None]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from scipy.ndimage import binary_opening, uniform_filter1d
+from scipy.ndimage import binary_opening
 from torch import Tensor
 
-from pose_forecast_node._util.arrays import Floats, Ints
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.skeleton.anatomy import Anatomy
 from pose_forecast_node.skeleton.body import Skeleton
@@ -15,10 +15,7 @@ from pose_forecast_node.skeleton.geometry import norm
 from pose_forecast_node.training.config import Mix
 from pose_forecast_node.training.draws import CPU, LEAD_IN, pick, uniform
 
-STANDING_SPEED, FAST_SPEED = 0.15, 1.5  # m/s
-STOP_WITHIN = 2 * FPS  # frames from a window, for a stop to be what it leads to or comes from
-WALKED = 0.3  # metres
-WALKER_WEIGHT = 6.0  # people in motion capture mostly stay put, which would teach little of meeting
+FAST_SPEED = 1.5  # m/s
 BRIDGED = 5  # frames; a gap no longer than this is interpolated, and counts as measured
 # Catmull-Rom: the powers of a fraction to the weights of the four frames around it.
 CUBIC = [[0, 1, 0, 0], [-0.5, 0, 0.5, 0], [1, -2.5, 2, -0.5], [-0.5, 1.5, -1.5, 0.5]]
@@ -52,36 +49,21 @@ class WindowPool:
         early = max(frames // 4, 1)  # judged by what follows, it would bias the forecast
         fast = norm(pelvis[starts + early] - pelvis[starts]) * FPS / early > FAST_SPEED
         chance = np.repeat(np.ones(len(clips)) if weights is None else weights, counts)
-        anywhere = chance * np.where(upright, np.where(fast, mix.fast, 1), mix.stunts)
-
-        stops = np.full(len(starts), -1)
-        if mix.meetings:
-            pieces = zip(offsets[counts > 0], lengths[counts > 0], strict=True)
-            stops = np.concatenate([_stops(pelvis[at : at + n], frames, at) for at, n in pieces])
-        walks = norm(pelvis[starts + frames - 1] - pelvis[starts]) > WALKED
-        meeting = chance * (upright & (stops >= 0)) * np.where(walks, WALKER_WEIGHT, 1.0)
-        self.has_stops = bool(meeting.any())
+        chance = chance * np.where(upright, np.where(fast, mix.fast, 1), mix.stunts)
 
         def held(values: object) -> Tensor:
             return torch.as_tensor(values, device=device)
 
-        self._motion, self._stops = held(motion), held(np.maximum(stops, 0))
+        self._motion, self._cumulative = held(motion), held(chance.cumsum())
         self._places = held(np.column_stack([starts, before, after]))
-        self._any, self._meeting = held(anywhere.cumsum()), held(meeting.cumsum())
         self._speeds, self._cubic = held(mix.speeds).float(), held(CUBIC)
         self._ticks, self._taps = held(range(-LEAD_IN, frames)), held(range(4))
         self._frames = frames
 
     def draw(self, count: int, rng: torch.Generator) -> Tensor:
-        return self._windows(_weighted(self._any, count, rng), rng)
-
-    def draw_with_stop(self, count: int, rng: torch.Generator) -> tuple[Tensor, Tensor]:
-        """Windows, and the pose (count, J, 3) in which that person stands soon after or before."""
-        picks = _weighted(self._meeting, count, rng)
-        return self._windows(picks, rng), self._motion[self._stops[picks], 0, :, :3]
-
-    def _windows(self, picks: Tensor, rng: torch.Generator) -> Tensor:
         """Each at a speed of its own. Before a clip starts, its first frame is held."""
+        at = uniform(rng, count, dtype=torch.float64) * self._cumulative[-1]
+        picks = torch.searchsorted(self._cumulative, at, right=True)
         start, before, after = self._places[picks, :, None, None].unbind(1)
         speed = pick(self._speeds, len(picks), rng)[:, None, None]
         times = self._ticks[:, None] * torch.minimum(speed, after / max(self._frames - 1, 1))
@@ -95,11 +77,6 @@ class WindowPool:
             per_sample_weights=weights.flatten(0, 1),
         )
         return poses.reshape(*rows.shape[:2], *self._motion.shape[1:]).transpose(1, 2)
-
-
-def _weighted(cumulative: Tensor, count: int, rng: torch.Generator) -> Tensor:
-    at = uniform(rng, count, dtype=torch.float64) * cumulative[-1]
-    return torch.searchsorted(cumulative, at, right=True)
 
 
 def _filled(clip: Floats, anatomy: Anatomy) -> Floats:
@@ -120,14 +97,3 @@ def _filled(clip: Floats, anatomy: Anatomy) -> Floats:
         missing = np.isnan(clip[..., 0])
         clip = anatomy.completed(clip.reshape(-1, *clip.shape[2:]), None).reshape(clip.shape)
     return np.concatenate([clip, missing[..., None]], -1)
-
-
-def _stops(pelvis: Floats, span: int, offset: int) -> Ints:
-    """For each window, the frame of the next stop after it, else of the last one, else -1."""
-    speed = FPS * norm(uniform_filter1d(np.gradient(pelvis[:, :2], axis=0), 9, axis=0))
-    standing = np.array([-(10**9), *np.flatnonzero(speed < STANDING_SPEED), 10**9])
-    ends = np.arange(span - 1, len(pelvis))
-    following = standing.searchsorted(ends)
-    after, before = standing[following], standing[following - 1]
-    left = np.where(ends - span - before < STOP_WITHIN, before + offset, -1)
-    return np.where(after - ends < STOP_WITHIN, after + offset, left)

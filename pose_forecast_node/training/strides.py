@@ -1,0 +1,64 @@
+"""Lets walkers and runners carry on, by repeating their last step.
+
+A recording ends where its subject leaves the camera's view, so the only fast movers who have a
+second of future are those who stop or turn. A network that sees only them expects everyone to.
+"""
+
+import numpy as np
+
+from pose_forecast_node._util.arrays import Floats
+from pose_forecast_node.forecast.model_info import FPS
+from pose_forecast_node.skeleton.body import Skeleton
+from pose_forecast_node.skeleton.geometry import norm
+
+STEP_FRAMES = np.arange(7, 21)  # from a sprint to a stroll
+CUT_EVERY, BEFORE_CUT, AFTER_CUT = 6, 20, 45  # frames
+WALKING_SPEED = 0.5  # m/s
+STEP_MISMATCH = 0.11  # metres a joint, between a pose and the mirror image of the one a step before
+PACE_CHANGE = 0.3  # share of the speed; more is someone who starts or stops
+COMPARED = np.arange(-3, 1)  # frames up to a cut
+BLEND = 4.0  # frames in which the mismatch dies away
+
+
+def walks_on(clip: Floats, skeleton: Skeleton) -> list[tuple[Floats, float]]:
+    """Pieces of a clip (frames, 1, J, 3) that lead up to a steady step, which then repeats.
+
+    Each comes with the square of its speed in m/s as a weight: the faster, the more were lost.
+    """
+    motion = clip[:, 0]
+    cuts = np.arange(len(motion) - 1, STEP_FRAMES[-1] - COMPARED[0] - 1, -CUT_EVERY)
+    pelvis = skeleton.pelvis @ motion
+    speeds = norm(pelvis[cuts] - pelvis[cuts - 10]) * FPS / 10
+    return [
+        (piece[:, None], float(speed**2))
+        for cut, speed in zip(cuts + 1, speeds, strict=True)
+        if speed > WALKING_SPEED
+        and (piece := _walk_on(motion[:cut], pelvis[:cut], skeleton)) is not None
+    ]
+
+
+def _walk_on(motion: Floats, pelvis: Floats, skeleton: Skeleton) -> Floats | None:
+    """The next step is the last one's mirror image, moved on by its length."""
+    starts = len(motion) - 1 - STEP_FRAMES
+    travel = (pelvis[-1] - pelvis[starts]) * [1, 1, 0]
+    sideways = np.cross(travel, [0, 0, 1]) / (norm(travel)[:, None] + 1e-9)
+    mirrors = np.eye(3) - 2 * sideways[:, :, None] * sideways[:, None]
+
+    def stepped(poses: Floats, index: int) -> Floats:
+        origin = pelvis[starts[index]]
+        moved = (poses[:, skeleton.mirrored] - origin) @ mirrors[index] + origin + travel[index]
+        return np.asarray(moved)
+
+    errors = [
+        motion[COMPARED - 1] - stepped(motion[at + COMPARED], i) for i, at in enumerate(starts)
+    ]
+    best = int(np.argmin(norm(np.array(errors)).mean((1, 2))))
+    earlier, lately = (norm(pelvis[at] - pelvis[at - 3]) for at in (starts[best], -1))
+    steady = abs(lately - earlier) < PACE_CHANGE * lately
+    if not (steady and norm(errors[best]).mean() < STEP_MISMATCH):  # also if a joint is NaN
+        return None
+    fading = np.exp(-np.arange(1, STEP_FRAMES[best] + 1) / BLEND)[:, None, None]
+    steps = [stepped(motion[starts[best] + 1 :], best) + fading * errors[best][-1]]
+    while sum(map(len, steps)) < AFTER_CUT:
+        steps.append(stepped(steps[-1], best))
+    return np.concatenate([motion[-BEFORE_CUT:], *steps])[: BEFORE_CUT + AFTER_CUT]

@@ -1,0 +1,40 @@
+import msgspec
+import numpy as np
+import pytest
+import torch
+
+from pose_forecast_node.simulation.people import STRIDE_LENGTH, _gait
+from pose_forecast_node.skeleton.body import BODY_13
+from pose_forecast_node.training.config import AS_RECORDED
+from pose_forecast_node.training.sampler import Sampler
+from pose_forecast_node.training.strides import AFTER_CUT, BEFORE_CUT, walks_on
+
+
+def walking(speeds, heading=0.7):
+    distance = np.cumsum(speeds) / 25
+    body = _gait(2 * np.pi * distance / STRIDE_LENGTH, speeds, 0 * speeds)
+    ground = (body[..., 0] + distance[:, None] + 1j * body[..., 1]) * np.exp(1j * heading)
+    return np.stack([ground.real, ground.imag, body[..., 2]], -1)[:, None]
+
+
+@pytest.mark.parametrize(("speed", "heading"), [(0.9, 0), (1.25, 2.1), (2.0, -0.7)])
+def test_a_walk_that_is_carried_on_follows_the_rest_of_the_walk(speed, heading):
+    whole = walking(np.full(40 + AFTER_CUT, speed), heading)
+    piece, _ = walks_on(whole[:40], BODY_13)[0]
+    assert np.array_equal(piece[:BEFORE_CUT], whole[40 - BEFORE_CUT : 40])
+    assert np.linalg.norm(piece[BEFORE_CUT:] - whole[40:], axis=-1).mean() < 0.04
+
+
+def test_someone_who_stands_stops_or_has_hidden_joints_is_not_carried_on():
+    hidden = walking(np.full(28, 1.2))
+    hidden[:, :, -1] = np.nan
+    for clip in (walking(np.zeros(60)), walking(np.linspace(2.4, 0.2, 28)), hidden):
+        assert walks_on(clip, BODY_13) == []
+
+
+def test_a_runner_whose_clip_is_too_short_for_a_window_is_still_learned_from():
+    clips = [walking(np.zeros(40)), walking(np.full(30, 2.0))]
+    for walks, moving in ((0, False), (1, True)):
+        sampler = Sampler(clips, BODY_13, 10, msgspec.structs.replace(AS_RECORDED, walks=walks), 0)
+        truth = sampler.draw(50, torch.Generator().manual_seed(0)).truth
+        assert bool((truth[:, -1] - truth[:, 0]).norm(dim=-1).median() > 1.5) == moving
