@@ -43,7 +43,9 @@ def matches(skeletons, boxes):
     fit = np.zeros((len(skeletons), len(boxes)))
     margin = (boxes[:, 2:] - boxes[:, :2]) / 10
     for row, joints in zip(fit, skeletons, strict=True):
-        inside = (joints[:, None] > boxes[:, :2] - margin) & (joints[:, None] < boxes[:, 2:] + margin)
+        inside = (joints[:, None] > boxes[:, :2] - margin) & (
+            joints[:, None] < boxes[:, 2:] + margin
+        )
         extent = np.concatenate([joints.min(0), joints.max(0)])
         row[:] = overlap(extent, boxes) * (inside.all(2).mean(0) >= 0.6)
     rows, columns = linear_sum_assignment(-fit)
@@ -110,7 +112,9 @@ def newcomer():
         right = moved(replace(frame, rgb=frame.rgb if others == 2 else alone), 1.5, 140).rgb
         left = moved(replace(frame, rgb=alone), times, -230).rgb
         empty = np.full_like(left, 150)
-        return np.hstack([(left if arrived else empty)[:, :320], (right if others else empty)[:, 320:]])
+        return np.hstack(
+            [(left if arrived else empty)[:, :320], (right if others else empty)[:, 320:]]
+        )
 
     for others in (0, 1, 2):
         for times in (1, 2.5):

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.camera.blazepose import BlazePose, Body
@@ -17,13 +18,13 @@ from pose_forecast_node.camera.frame import Pixels
 from pose_forecast_node.camera.keypoints import Certainty, Person2d
 from pose_forecast_node.observation import MAX_PEOPLE
 
-MIN_PRESENCE, CLEAR_PRESENCE, UNAIDED_PRESENCE = 0.2, 0.5, 0.9
+MIN_PRESENCE, NEW_PRESENCE, SURE_PRESENCE = 0.2, 0.5, 0.9  # to be kept, taken up, and believed
+MIN_SIDE = 4  # pixels
 SAME_BOX, ITS_BOX = 0.5, 0.3  # overlap of a box with another, and with a skeleton's
 PART_OF_SOMEONE = 0.45  # share of a box that known silhouettes cover
 PROMISING = 0.75  # of a fair score: tried at once. Other boxes share a ration of tries.
 FADE = 0.8  # of a score, at each look that does not repeat it
 REMEMBERED_LOOKS = 30
-CONFIRMING_LOOKS = 3
 
 
 @dataclass(eq=False)
@@ -38,8 +39,11 @@ class _Candidate:
     crowded: bool = False
     """Whether its crop must hide the neighbours."""
     sightings: int = 0
+    """Looks that detected it, with no whole round of looks missed between them."""
     misses: int = 0
+    """Looks since the last of those."""
     tries: int = 0
+    """Attempts at a skeleton, the last of which was in `tried_box`."""
     tried_box: Floats | None = None
 
 
@@ -51,6 +55,7 @@ class PersonFinder:
         self._labels = itertools.count(1)
         self._rgb: Pixels = np.zeros((0, 0, 3), np.uint8)
         self._image: Floats = np.zeros(4)
+        self._regions: Floats = np.zeros((0, 4))
         self._people: list[_Candidate] = []
         self._unproven: list[_Candidate] = []
         self._looks: Iterator[Iterator[None]] = iter(())
@@ -71,7 +76,7 @@ class PersonFinder:
         return [*self._with_skeletons(), *self._without_skeletons()]
 
     def search(self) -> None:
-        """Each step runs one network. With up to two people, a CPU has three runs in a frame."""
+        """A step runs one network. A CPU's frame has time for three, less one for each person."""
         people = len(self._people)
         steps = max(3 - people, people // 2) if self.backend == "cpu" else MAX_PEOPLE
         self._searched = True
@@ -82,15 +87,13 @@ class PersonFinder:
         """Searches the first frame to the end, since "nobody" must not mean "not looked yet"."""
         self._rgb, self._people, self._unproven = rgb, [], []
         self._image = np.array([0.0, 0, *rgb.shape[1::-1]])
-        regions = self.detector.regions(*rgb.shape[1::-1])
-        for _ in range(2):
-            for region in regions:
-                self._spare_tries = np.inf
-                list(self._look_at(region))
-                self._follow()
-        self._spare_tries = 0
-        self._looks = map(self._look_at, itertools.cycle(regions))
-        self._look = next(self._looks)
+        self._regions = self.detector.regions(*rgb.shape[1::-1])
+        self._looks = map(self._look_at, itertools.cycle(self._regions))
+        for look in itertools.islice(self._looks, 2 * len(self._regions)):
+            self._spare_tries = np.inf
+            list(look)
+            self._follow()
+        self._spare_tries, self._look = 0, next(self._looks)
 
     def _follow(self) -> None:
         before, self._people = self._followed(), []
@@ -103,11 +106,12 @@ class PersonFinder:
                 person.crowded, body = True, self._landmarks.follow(self._rgb, last, True)
             # The landmark network can cling to a coat or a chair that someone has passed.
             unaided = person.score < self.detector.fair / 4
-            gone = body.presence < (UNAIDED_PRESENCE if unaided else MIN_PRESENCE)
+            gone = body.presence < (SURE_PRESENCE if unaided else MIN_PRESENCE)
             # With all else hidden, it also makes a small person out of a hat or a pair of legs.
             part = person.crowded and body.lies_on([b for b in near if b.size > body.size])
             if gone or part or any(body.coincides(other) for _, other in self._followed()):
-                person.body, person.tried_box, person.misses = None, None, 1
+                person.body = person.tried_box = None
+                person.sightings, person.misses = 0, 1
                 self._unproven.append(person)
             else:
                 person.body, person.box = body, within(body.box, self._image)
@@ -128,6 +132,7 @@ class PersonFinder:
         # Someone who is cut by the region's edge is whole in another region.
         margin = 0.02 * np.tile(region[2:] - region[:2], 2)
         cut = ((np.abs(boxes - region) < margin) & (region != self._image)).any(1)
+        cut |= (boxes[:, 2:] - boxes[:, :2]).min(1) < MIN_SIDE
         new = ~cut & ~self._explained(boxes, [body for _, body in followed])
         self._note(boxes[new], scores[new])
 
@@ -142,7 +147,7 @@ class PersonFinder:
                 yield from self._try(candidate)
         self._spare_tries = min(self._spare_tries, 1)
 
-    def _explained(self, boxes: Floats, bodies: list[Body]) -> Floats:
+    def _explained(self, boxes: Floats, bodies: list[Body]) -> NDArray[np.bool_]:
         """Which boxes are of these bodies, or of a part of them."""
         points = grid(boxes, 6)
         same, covered = np.zeros(len(boxes), bool), np.zeros(points.shape[:-1], bool)
@@ -151,7 +156,7 @@ class PersonFinder:
             same |= shared > SAME_BOX
             touching = (shared > 0) & ~same
             covered[touching] |= body.covers(points[touching])
-        return same | (covered.mean((1, 2)) > PART_OF_SOMEONE)
+        return np.asarray(same | (covered.mean((1, 2)) > PART_OF_SOMEONE))
 
     def _note(self, boxes: Floats, scores: Floats) -> None:
         known = self._unproven = [one for one in self._unproven if one.misses < REMEMBERED_LOOKS]
@@ -162,7 +167,7 @@ class PersonFinder:
             if shared.max(initial=0) < SAME_BOX:
                 known.append(_Candidate(next(self._labels), box, score, sightings=1))
             elif (one := known[shared.argmax()]).misses:
-                one.sightings = 1 + one.sightings * (one.misses <= CONFIRMING_LOOKS)
+                one.sightings = 1 + one.sightings * (one.misses <= len(self._regions))
                 one.box, one.score, one.misses = box, max(one.score * FADE, score), 0
 
     def _promise(self, candidate: _Candidate) -> float:
@@ -185,7 +190,7 @@ class PersonFinder:
         candidate.crowded = self._over_people(candidate.box) > 0
         body = self._landmarks.follow(self._rgb, body, candidate.crowded)
         box = within(body.box, self._image)
-        clear = body.presence >= CLEAR_PRESENCE and overlap(box, candidate.box) > ITS_BOX
+        clear = body.presence >= NEW_PRESENCE and overlap(box, candidate.box) > ITS_BOX
         if clear and not body.lies_on([other for _, other in self._followed()]):
             candidate.body, candidate.box = body, box
             self._unproven.remove(candidate)
@@ -193,7 +198,7 @@ class PersonFinder:
 
     def _with_skeletons(self) -> Iterator[Person2d]:
         for person, body in self._followed():
-            sure = person.score >= self.detector.fair and body.presence >= CLEAR_PRESENCE
+            sure = body.presence >= SURE_PRESENCE and person.score >= self.detector.fair * PROMISING
             certainty = Certainty.SURE if sure else Certainty.LIKELY
             yield Person2d(person.label, body.keypoints, person.box, certainty)
 
@@ -203,7 +208,7 @@ class PersonFinder:
         for one in sorted(self._unproven, key=lambda one: -one.score):
             if one.score < self.detector.fair:
                 break
-            if one.misses >= CONFIRMING_LOOKS or one.sightings < 2 or not one.tries:
+            if one.misses >= len(self._regions) or one.sightings < 2 or not one.tries:
                 continue
             if one.score >= self.detector.likely:
                 if not self._explained(one.box[None], [b for _, b in self._followed()])[0]:

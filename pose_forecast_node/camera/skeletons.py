@@ -8,7 +8,12 @@ import numpy as np
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.camera.depth import depth_verdict, lift_box, lift_joints
 from pose_forecast_node.camera.frame import RgbdFrame
-from pose_forecast_node.camera.keypoints import MIN_CONFIDENCE, Certainty, KeypointDetector, Person2d
+from pose_forecast_node.camera.keypoints import (
+    MIN_CONFIDENCE,
+    Certainty,
+    KeypointDetector,
+    Person2d,
+)
 from pose_forecast_node.camera.limbs import with_whole_limbs
 from pose_forecast_node.camera.networks import load_detector as load_detector
 from pose_forecast_node.errors import InputError

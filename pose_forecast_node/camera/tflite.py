@@ -116,9 +116,7 @@ class _Converter(Graph):
                 )
                 weights = self._values(inputs[1]).transpose(order)
                 window = _window(options, list(weights.shape[2:]), before, shape)
-                return self.node(
-                    "Conv", x, weights, self._values(inputs[2]), group=group, **window
-                )
+                return self.node("Conv", x, weights, self._values(inputs[2]), group=group, **window)
             case "MAX_POOL_2D":
                 kernel = [options.FilterHeight(), options.FilterWidth()]
                 return self.node("MaxPool", x, **_window(options, kernel, before, shape))

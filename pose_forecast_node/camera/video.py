@@ -56,7 +56,9 @@ def video_keypoints(
     columns, rows = _Columns(), []
     times: list[float] = []
     for seconds, rgb in tqdm(read_frames(path), total=total, unit="frame", disable=None, delay=1):
-        for _ in range(min(round((seconds - times[-1]) * SEARCH_RATE), MAX_SEARCHES) if times else 0):
+        for _ in range(
+            min(round((seconds - times[-1]) * SEARCH_RATE), MAX_SEARCHES) if times else 0
+        ):
             detector.search()
         rows.append(columns.row(seconds, detector.find(rgb)))
         times.append(seconds)

@@ -1,12 +1,15 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pose_forecast_node.camera.depth import lift_joints
+from pose_forecast_node.camera.depth import depth_verdict, lift_joints
+from pose_forecast_node.camera.keypoints import Certainty, Person2d
 from pose_forecast_node.camera.limbs import with_whole_limbs
+from pose_forecast_node.camera.skeletons import detect_people
 from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.skeleton.geometry import norm
 from support.rgbd import LENS, POSE, draw, keypoints_of
@@ -76,3 +79,50 @@ def test_a_collapsed_elbow_gives_way_and_the_wrist_stays(wrist):
     )
     assert mended[3, 2] < measured[3, 2] - 0.1
     assert np.allclose(np.delete(mended, 3, 0), np.delete(measured, 3, 0), equal_nan=True)
+
+
+BOX = np.array([260.0, 60, 380, 420])  # 0.6 by 1.8 m at 3 m
+
+
+def filled(depth, wall=8.0, beside=0):
+    frame = replace(draw(), depth=np.full((480, 640), wall, "f4"))
+    frame.depth[60:420, 280 : 360 + beside] = depth
+    return frame
+
+
+@pytest.mark.parametrize(
+    ("frame", "verdict"),
+    [
+        (filled(3), 1),
+        (filled(3, wall=0), 1),
+        (filled(3, wall=3), 0),
+        (filled(3, beside=200), 0),
+        (filled(0), 0),
+        (filled(8), -1),
+        (filled(0.3), -1),
+    ],
+    ids=["person", "outdoors", "poster", "furniture", "no depth", "far wall", "doll"],
+)
+def test_depth_confirms_a_shape_of_a_persons_size_and_rejects_an_impossible_one(frame, verdict):
+    assert depth_verdict(BOX, frame) == verdict
+
+
+def without_skeleton(certainty, frame):
+    person = Person2d(7, np.zeros((13, 3)), BOX, certainty)
+    return detect_people(SimpleNamespace(find=lambda _: [person]), frame)
+
+
+def test_the_less_certain_a_detection_the_more_depth_must_say_for_it():
+    frames = filled(3), filled(0), filled(8)
+    counted = [[len(without_skeleton(c, f).confidence) for f in frames] for c in Certainty]
+    assert counted == [[1, 0, 0], [1, 1, 0], [1, 1, 1]]
+
+
+def test_someone_with_no_skeleton_is_placed_by_depth_or_else_has_an_empty_row():
+    found = without_skeleton(Certainty.LIKELY, filled(3))
+    (pose,) = found.observation.poses
+    assert np.flatnonzero(found.confidence[0] > 0.5).tolist() == [7, 8]
+    assert np.nanmean(pose, 0) == pytest.approx([0, 0, 3.09], abs=0.02)
+    unplaced = without_skeleton(Certainty.LIKELY, filled(0)).observation
+    assert unplaced.labels == (7,)
+    assert np.isnan(unplaced.poses).all()
