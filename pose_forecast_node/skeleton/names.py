@@ -7,7 +7,7 @@ from pose_forecast_node.skeleton.body import TORSO, Skeleton
 
 # Most telling first. "a+b" is the point between two markers.
 JOINT_NAMES = {
-    "head": ("nose", "head", "skull", "lfhd+rfhd"),
+    "head": ("nose", "head", "skull", "lfhd+rfhd", "neckend"),
     "shoulder": ("sjc", "shoulder", "sho", "acromion"),
     "elbow": ("ejc", "elbow", "elb"),
     "wrist": ("wjc", "wrist", "wra+wrb", "wri"),

@@ -30,7 +30,8 @@ def odd_pace(skeleton: Skeleton, clips: Iterable[Floats], fps: float) -> Pace | 
     """Clips are (frames, people, J, 3) in metres with z up. Much motion shows nothing."""
     if not {"left_ankle", "right_ankle"} <= set(skeleton.joints):
         return None
-    steps, falls = [np.empty((0, 2))], []
+    steps: list[Floats] = [np.empty((0, 2))]
+    falls = []
     for poses in (clip[:, person] for clip in clips for person in range(clip.shape[1])):
         left, right, left_hip, right_hip = (
             poses[:, joint]

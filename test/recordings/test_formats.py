@@ -129,6 +129,8 @@ def test_grouped_thousands_are_not_taken_for_fractions(read, group, mark, digits
         (lambda t: t.replace("\n0.080,", "\n0.080,oops"), "line 4: 'oops.*not a number"),
         (lambda t: t.replace(".", ","), "line 2.*semicolons"),
         (lambda t: t.replace("Time", "Row"), "--fps"),
+        (lambda t: t.replace("\n0.080,", "\n,"), "row 3 below the header has no time"),
+        (lambda t: t.replace("\n0.080,", "\n#DIV/0!,"), "line 4"),
         (lambda t: t.replace("Hip", "Pocket"), "no shoulders and hips among Head.*--layout"),
         (lambda t: t.replace("Right_Knee", "Left_Knee"), "two points named left_knee"),
         (lambda t: t.partition("\n")[0], "no frames"),
@@ -169,6 +171,19 @@ def test_people_side_by_side_or_on_rows_of_their_own(read):
     assert_same(read("\n".join([f"Body ID,{header}", *rows])), pair)
 
 
+def test_numbered_columns_in_any_order_take_a_layout(read):
+    coco, order = np.ones((100, 17, 3)), sorted(range(17), key=str)
+    coco[:, m.COCO_SLOTS] = WALK[:, 0]
+    text = csv_text(coco[:, order], names=[f"point_{number}" for number in order])
+    assert_same(read(text, layout="coco_17"))
+
+
+def test_a_row_of_totals_is_no_clip(read, caplog):
+    header, *rows = CSV.splitlines()
+    assert_same(read("\n".join([f"Take,{header}", *(f"a,{r}" for r in rows), f"Total,{rows[9]}"])))
+    assert "the only row of clip 'Total'" in caplog.text
+
+
 def test_a_marker_set_gives_the_points_between_its_markers(tmp_path):
     markers = {"LFHD": (0, 1), "RFHD": (0, -1)}
     for side, first in (("L", 1), ("R", 2)):
@@ -192,6 +207,12 @@ def test_a_rig_with_the_side_last_and_helper_bones(read):
             text = text.replace(side + old, f"{new}_{side[0]}")
     text = text.replace("JOINT", "JOINT __UpLeg_L { OFFSET 0 0 0 CHANNELS 0 }\nJOINT", 1)
     assert_same(read(text, "a.bvh"), read(bvh_text(), "a.bvh"))
+
+
+def test_a_rig_that_ends_at_its_neck(read):
+    expected = read(bvh_text(), "a.bvh")
+    expected[:, :, 0, 2] -= 0.05
+    assert_same(read(bvh_text().replace("Head", "Neck"), "a.bvh"), expected)
 
 
 @pytest.mark.parametrize("by_names", [True, False])
@@ -247,6 +268,11 @@ def test_a_jump_shows_the_rate(read, caplog, fps, said):
 def test_a_trc_whose_times_and_rate_disagree(read):
     with pytest.raises(RecordingError, match=r"DataRate of 50\. Give --fps"):
         read(trc_text(y_up(WALK)).replace("\n25\t", "\n50\t"), "a.trc")
+
+
+def test_a_trc_whose_names_and_numbers_disagree(read):
+    with pytest.raises(RecordingError, match="out of order"):
+        read(trc_text(WALK).replace("X1\tY1\tZ1\t", "X14\tY14\tZ14\t"), "a.trc")
 
 
 def test_units(read, caplog):

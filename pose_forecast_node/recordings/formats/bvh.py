@@ -45,6 +45,7 @@ def read_bvh(path: Path, options: ReadOptions) -> Iterator[Take]:
     if not 0 < (held := sum(map(len, chunks))) == frames:
         raise RecordingError(f"{path} says 'Frames: {frames}' but holds {held}. Correct it.")
     poses = np.concatenate(chunks)
+    chunks.clear()
     rest = joints.pick(_positions(bones, np.zeros((1, columns)))[:, joints.used] + _OFF_ZERO)
     starts, ends = np.array([skeleton.indices(*limb) for limb in skeleton.limbs]).T
     lengths, usual = (
@@ -58,7 +59,7 @@ def read_bvh(path: Path, options: ReadOptions) -> Iterator[Take]:
     # y is up by convention, but Blender writes z.
     up = "z" if np.abs(skeleton.spine @ np.nan_to_num(rest[0, 0])).argmax() == 2 else "y"
     frame_time = 1 / options.bvh_fps if options.bvh_fps else frame_time
-    steps = np.nan_to_num(norm(np.diff(poses, axis=0))).max((1, 2), initial=0) * scale
+    steps = np.fmax.reduce(norm(np.diff(poses, axis=0)), (1, 2), initial=0) * scale
     limit = min(GLITCH_SPEED * (1 / options.fps if options.fps else frame_time), 0.8)
     poses *= 1 if options.unit else scale
     pieces = [one for one in np.split(poses, np.flatnonzero(steps > limit) + 1) if len(one) > 1]

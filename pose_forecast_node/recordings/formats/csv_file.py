@@ -11,7 +11,7 @@ from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import RecordingError
 from pose_forecast_node.recordings.formats.joints import JointMap, in_columns
 from pose_forecast_node.recordings.formats.table import Table
-from pose_forecast_node.recordings.formats.take import ReadOptions, Take
+from pose_forecast_node.recordings.formats.take import ReadOptions, Take, warn_once
 from pose_forecast_node.skeleton.names import plain
 
 # What the columns beside the coordinates are called.
@@ -60,68 +60,71 @@ def read_table(path: Path, options: ReadOptions) -> Iterator[Take]:
     order = np.argsort(clips, kind="stable")
     names = list(codes.get("clip", [""]))
     for rows in np.split(order, np.flatnonzero(np.diff(clips[order])) + 1):
+        name = names[int(clips[rows[0]])] or path.stem
+        if len(rows) == 1 < len(poses):
+            warn_once(f"{path}: leaving out the only row of clip '{name}'. Is it misspelt?")
+            continue
         clip, seconds = poses if len(rows) == len(poses) else poses[rows], times[rows]
         if "person" in beside:
             seconds, clip = _by_person(seconds, beside["person"][rows], clip, path)
         up = "y" if "datarate" in stated else ""
-        yield Take(names[int(clips[rows[0]])] or path.stem, clip, seconds, unit, up)
+        yield Take(name, clip, seconds, unit, up)
 
 
 def _times(
     beside: Mapping[str, Floats], rows: int, unit: str, rate: str, options: ReadOptions, path: Path
 ) -> Floats:
     """Seconds for each row, from the most exact thing that the file or the options give."""
-    stamps, frames = (
-        column
-        if (column := beside.get(role)) is not None and (np.abs(column) < 1e20).all()
-        else None
-        for role in ("time", "frame")
-    )
-    seconds = None
-    if stamps is not None and (steps := np.diff(np.unique(stamps))).size:
-        period, (shortest, longest) = np.median(steps), USUAL_PERIODS
-        fitting = (scale for scale in SECONDS_PER.values() if shortest < period * scale < longest)
-        if scale := SECONDS_PER.get(unit) or next(fitting, 1.0 if period < shortest else None):
-            seconds = (stamps - stamps[0]) * scale
-    if frames is None:
+    usable = {role: np.abs(column) < 1e20 for role, column in beside.items()}
+    whole = {role: column for role, column in beside.items() if usable[role].all()}
+    stamps, frames = whole.get("time"), whole.get("frame")
+    if stamps is None and frames is None and "time" in usable and usable["time"].any():
+        row = usable["time"].argmin() + 1
+        raise RecordingError(f"{path}: row {row} below the header has no time. Give it one.")
+    if frames is None and "person" not in beside:
         frames = np.arange(rows, dtype=float)
-        if stamps is not None and "person" in beside:
-            frames = np.unique(stamps, return_inverse=True)[1].astype(float)
-        elif "person" in beside:
+    elif frames is None:
+        if stamps is None:
             raise RecordingError(f"{path} has a column of people. Give each row a time or a frame.")
+        frames = np.unique(stamps, return_inverse=True)[1].astype(float)
+    seconds = None if stamps is None else _in_seconds(stamps, unit)
     if re.fullmatch(r"[1-9]\d{0,3}([.,]\d*)?", rate):
         counted = frames / float(rate.replace(",", "."))
-        if (
-            seconds is None
-            or abs(np.ptp(seconds) - np.ptp(counted)) < 0.02 * np.ptp(counted) + 0.01
-        ):
+        if seconds is None or np.isclose(np.ptp(seconds), np.ptp(counted), 0.02, 0.01):
             return counted
         if not options.fps:
-            raise RecordingError(
-                f"{path}: its times do not fit its DataRate of {rate}. Give --fps."
-            )
+            raise RecordingError(f"{path}: its times do not fit a DataRate of {rate}. Give --fps.")
     if seconds is not None:
         return seconds
     if not options.fps:
         raise RecordingError(
-            f"{path} does not say how fast it runs. Give --fps, or a column 'time' with the "
-            "seconds of every row."
+            f"{path} does not say how fast it runs. Give --fps, or a column 'time' in seconds."
         )
     return frames / options.fps
+
+
+def _in_seconds(stamps: Floats, unit: str) -> Floats | None:
+    """None if they have no unit that can be told, as when they only count the frames."""
+    steps, (shortest, longest) = np.abs(np.diff(stamps)), USUAL_PERIODS
+    period = np.median(steps[steps > 0]) if steps.any() else 0
+    fitting = (scale for scale in SECONDS_PER.values() if shortest < period * scale < longest)
+    scale = SECONDS_PER.get(unit) or next(fitting, float(period < shortest))
+    seconds: Floats = (stamps - stamps[0]) * scale
+    return seconds if scale else None
 
 
 def _by_person(times: Floats, people: Floats, poses: Floats, path: Path) -> tuple[Floats, Floats]:
     order = np.argsort(times, kind="stable")
     moments, frames = np.unique(times[order], return_inverse=True)
-    people = people[order].astype(int)
-    if len(np.unique(frames * (people.max() + 1) + people)) < len(people) or poses.shape[1] > 1:
+    ids = people[order].astype(int)
+    if len(np.unique(frames * (ids.max() + 1) + ids)) < len(ids) or poses.shape[1] > 1:
         raise RecordingError(
             f"{path} has someone twice at one time. Tell people apart in a column 'person', and "
             "takes in a column 'clip'."
         )
-    if people.max() + 1 == len(people) == len(moments):  # an 'id' that only numbers the rows
+    if ids.max() + 1 == len(ids) == len(moments):  # an 'id' that only numbers the rows
         return moments, poses[order]
-    return moments, in_columns(moments, frames, people, poses[order, 0], path)
+    return moments, in_columns(moments, frames, ids, poses[order, 0], path)
 
 
 def write_csv(path: Path, takes: Sequence[Take], joints: Sequence[str]) -> None:

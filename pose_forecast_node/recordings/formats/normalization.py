@@ -51,8 +51,8 @@ def normalized(takes: list[Take], options: ReadOptions, path: Path) -> list[tupl
         for take in takes
         for name, clip in at_our_rate(take._replace(times=_times(take, options, path)), path)
     ]
+    assumed = not options.fps and any(take.times is None for take in takes)
     if pace := odd_pace(options.skeleton, (clip for _, clip in clips), FPS):
-        assumed = takes[0].times is None and not options.fps
         rate = options.fps or (FPS if assumed else 1 / _period(_times(takes[0], options, path)))
         message = (
             f"{path}: at {rate:.4g} fps {pace.evidence}, as if it were recorded at about "
@@ -61,6 +61,8 @@ def normalized(takes: list[Take], options: ReadOptions, path: Path) -> list[tupl
         if assumed and pace.beyond_doubt:
             raise RecordingError(f"{message} An .npz can also state it, in an array 'fps'.")
         warn_once(message)
+    elif assumed:
+        warn_once(f"{path} states no rate, so it is taken as {FPS} fps. If not, give --fps.")
     return clips
 
 

@@ -67,8 +67,6 @@ def npz_takes(path: Path, options: ReadOptions) -> Iterator[Take]:
             times = stamps.astype(float)
         elif ours or rate is not None:
             times = np.arange(frames) / max(FPS if rate is None else float(rate[0]), 1e-9)
-        elif stored.dtype.kind == "f" and not options.fps:
-            warn_once(f"{path} states no rate, so it is taken as {FPS} fps. If not, give --fps.")
         poses = poses.reshape(frames, people * poses.shape[1], *poses.shape[2:])
         yield Take(name, poses, times, "" if unit is None else str(unit[0]))
 

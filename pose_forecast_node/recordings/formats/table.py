@@ -3,6 +3,7 @@
 import csv
 import itertools
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import itemgetter
 from pathlib import Path
@@ -70,12 +71,16 @@ class Table:
         """As in TRC, where the header is only X1, Y1, Z1 and so on."""
         for row in reversed(self.titles):
             above = [*row, *[""] * len(self.columns)]
-            names = [above[min(columns)] for columns in self.coordinates]
+            names = [above[x] or above[y] or above[z] for x, y, z in self.coordinates]
             if (
                 all(names)
                 and len(set(names)) > len(names) / 2
                 and not all(map(str.isdecimal, names))
             ):
+                if self.coordinates != sorted(self.coordinates):
+                    raise RecordingError(
+                        f"{self._path}: the numbers under its names are out of order. Correct them."
+                    )
                 self.names = names
                 self.columns = [
                     column if column.name else Column.of(heading)
@@ -94,7 +99,6 @@ class Table:
             rows = (
                 (number, _cells(line, self._delimiter, strip=False))
                 for number, line in enumerate(lines, self._skipped + 1)
-                if not line.startswith("#")
             )
             padded = ((number, row + [""] * (width - len(row))) for number, row in rows)
             while chunk := list(itertools.islice(padded, CHUNK)):
@@ -104,7 +108,7 @@ class Table:
                 values = np.empty((len(chunk), len(numbers) + len(labels)))
                 values[:, : len(numbers)] = self._numbers(chunk, pick).reshape(-1, len(numbers))
                 for place, (column, codes) in enumerate(labels.items(), len(numbers)):
-                    texts = (row[column].strip() for _, row in chunk)
+                    texts = (_normal(row[column]) for _, row in chunk)
                     values[:, place] = [codes.setdefault(text, len(codes)) for text in texts]
                 yield values
 
@@ -132,7 +136,7 @@ class Table:
         return np.array(values)
 
     def _number(self, cell: str, line: int) -> float:
-        text = cell.strip().lower().replace("\N{MINUS SIGN}", "-")
+        text = _normal(cell).lower().replace("\N{MINUS SIGN}", "-")
         if text in BLANKS:
             return np.nan
         try:
@@ -161,6 +165,10 @@ def find_header(path: Path) -> tuple[str, list[list[str]], int] | None:
     return None
 
 
+def _normal(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip()
+
+
 def _cells(line: str, delimiter: str, *, strip: bool = True) -> list[str]:
     line = line.strip() if delimiter == " " else line.rstrip("\n")
     if '"' not in line:
@@ -181,8 +189,6 @@ def _points(headings: Sequence[str]) -> list[tuple[str, list[int]]]:
     points: list[tuple[str, dict[str, int]]] = []
     latest: dict[str, dict[str, int]] = {}
     for index, heading in enumerate(headings):
-        if _is_numeric(heading) and heading[-1].isdecimal():
-            continue
         text = Column.of(heading).name
         if found := _AXIS_FIRST.fullmatch(text):
             axis, name = found.groups()
@@ -194,7 +200,10 @@ def _points(headings: Sequence[str]) -> list[tuple[str, list[int]]]:
             latest[key] = {}
             points.append((name, latest[key]))
         latest[key][axis.lower()] = index
-    return [(name, [axes[axis] for axis in "xyz"]) for name, axes in points if len(axes) == 3]
+    whole = [(name, [axes[axis] for axis in "xyz"]) for name, axes in points if len(axes) == 3]
+    if len({name.rstrip("0123456789") for name, _ in whole}) == 1:  # numbered: 2 comes before 10
+        whole.sort(key=lambda point: (len(point[0]), point[0]))
+    return whole
 
 
 def _decimal_mark(cells: Sequence[str]) -> str:
