@@ -233,7 +233,8 @@ def test_a_layout_file_works_for_every_format(read, tmp_path, by_names):
 
 def test_a_topics_layout_leaves_our_own_clips_alone(read):
     assert_same(read({"take": WALK}, layout="coco_17"))
-    assert_same(read(CSV, layout="zed_38"))
+    named = np.concatenate([WALK, WALK[:, :, :4]], 2)
+    assert_same(read(csv_text(named, names=[*SPREADSHEET, *"abcd"]), layout="coco_17"))
 
 
 def test_a_rate_that_is_only_assumed_is_said_and_refused_if_nobody_walks_so(read, caplog):

@@ -48,16 +48,17 @@ def read_bvh(path: Path, options: ReadOptions) -> Iterator[Take]:
     chunks.clear()
     rest = joints.pick(_positions(bones, np.zeros((1, columns)))[:, joints.used] + _OFF_ZERO)
     starts, ends = np.array([skeleton.indices(*limb) for limb in skeleton.limbs]).T
+    sample = poses[:: 1 + frames // CHUNK, 0]
     lengths, usual = (
-        norm(p[..., ends, :] - p[..., starts, :])
-        for p in (poses[:: 1 + frames // CHUNK, 0], skeleton.rest_pose)
+        norm(p[..., ends, :] - p[..., starts, :]) for p in (sample, skeleton.rest_pose)
     )
     seen = np.isfinite(lengths[0])
     if not (size := lengths[:, seen].sum(1).mean()) > 1e-9:
         raise RecordingError(f"{path}: its limbs have no length. Check its OFFSET lines.")
     scale = usual[seen].sum() / size
-    # y is up by convention, but Blender writes z.
-    up = "z" if np.abs(skeleton.spine @ np.nan_to_num(rest[0, 0])).argmax() == 2 else "y"
+    # y is up by convention, but Blender writes z. A file is z-up if it is so at rest and in motion.
+    spines = ((skeleton.spine @ np.nan_to_num(p)).mean(0) for p in (rest[0], sample))
+    up = "z" if all(np.abs(spine).argmax() == 2 for spine in spines) else "y"
     frame_time = 1 / options.bvh_fps if options.bvh_fps else frame_time
     steps = np.fmax.reduce(norm(np.diff(poses, axis=0)), (1, 2), initial=0) * scale
     limit = min(GLITCH_SPEED * (1 / options.fps if options.fps else frame_time), 0.8)

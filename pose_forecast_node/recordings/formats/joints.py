@@ -8,7 +8,7 @@ from pose_forecast_node._util.arrays import Floats, Ints
 from pose_forecast_node.errors import RecordingError
 from pose_forecast_node.observation import MAX_PEOPLE
 from pose_forecast_node.recordings.formats.take import ReadOptions, warn_once
-from pose_forecast_node.skeleton.layouts import NAMED_LAYOUTS, load_layout
+from pose_forecast_node.skeleton.layouts import NAMED_LAYOUTS, Layout, load_layout
 from pose_forecast_node.skeleton.names import Points, find_people
 
 FAR = 1e9  # in any unit; some writers mark an unseen point with a huge number
@@ -29,19 +29,12 @@ class JointMap:
         skeleton, count = options.skeleton, len(names)
         layout = load_layout(options.layout, skeleton, names=True)
         chosen = {**layout.names, **{joint: [name] for joint, name in (given or {}).items()}}
-        ordered = layout.name.lower() != "model" and not layout.names
-        # One layout serves all of a command's inputs, so it is passed over where it does not fit.
-        by_slots = ordered and count == layout.size and tuple(names) != skeleton.joints
-        self._people: list[Points] = [] if by_slots else find_people(names, skeleton, chosen)
-        numbered = all(not name or name[-1].isdecimal() for name in names)
-        if not self._people and count and (by_slots or numbered):
-            fits = count % layout.size == 0 and (ordered or count == layout.size)
-            slots = layout.slots if fits else np.arange(count) if count == len(skeleton) else None
-            if slots is not None:
-                self._people = [
-                    [(first + slot,) if slot >= 0 else () for slot in slots.tolist()]
-                    for first in range(0, count, layout.size if fits else count)
-                ]
+        self._people = find_people(names, skeleton, chosen)
+        # One layout serves all of a command's inputs, so only a file of slots overrules names.
+        own = layout.name.lower() not in ("model", *NAMED_LAYOUTS)
+        overruled = own and count == layout.size and tuple(names) != skeleton.joints
+        by_slots = _by_slots(names, layout) if overruled or not self._people else []
+        self._people = by_slots or self._people
         listing = ", ".join([name for name in names if name][:80])
         if not self._people:
             fitting = [name for name, (size, _) in NAMED_LAYOUTS.items() if size == count]
@@ -77,6 +70,19 @@ class JointMap:
                     around[~((extent > 0) & (extent < FAR))] = np.nan
                     poses[:, person, joint] = around.mean(1)
         return poses
+
+
+def _by_slots(names: Sequence[str], layout: Layout) -> list[Points]:
+    """By a layout that was given and fits, or else in our own order if they have no names."""
+    count, joints = len(names), len(layout.slots)
+    asked = layout.name.lower() != "model" and not layout.names
+    numbered = all(not name or name[-1].isdecimal() for name in names)
+    if asked and (count == layout.size or (numbered and count % layout.size == 0)):
+        return [
+            [(first + slot,) if slot >= 0 else () for slot in layout.slots.tolist()]
+            for first in range(0, count, layout.size)
+        ]
+    return [[(slot,) for slot in range(count)]] if numbered and count == joints else []
 
 
 def in_columns(times: Floats, frames: Ints, people: Ints, poses: Floats, origin: object) -> Floats:
