@@ -129,6 +129,8 @@ def test_grouped_thousands_are_not_taken_for_fractions(read, group, mark, digits
         (lambda t: t.replace("\n0.080,", "\n0.080,oops"), "line 4: 'oops.*not a number"),
         (lambda t: t.replace(".", ","), "line 2.*semicolons"),
         (lambda t: t.replace("Time", "Row"), "--fps"),
+        (lambda t: t.replace("\n0.080,", "\n,"), "row 3 below the header has no time"),
+        (lambda t: t.replace("\n0.080,", "\n#DIV/0!,"), "line 4"),
         (lambda t: t.replace("Hip", "Pocket"), "no shoulders and hips among Head.*--layout"),
         (lambda t: t.replace("Right_Knee", "Left_Knee"), "two points named left_knee"),
         (lambda t: t.partition("\n")[0], "no frames"),
@@ -169,6 +171,19 @@ def test_people_side_by_side_or_on_rows_of_their_own(read):
     assert_same(read("\n".join([f"Body ID,{header}", *rows])), pair)
 
 
+def test_numbered_columns_in_any_order_take_a_layout(read):
+    coco, order = np.ones((100, 17, 3)), sorted(range(17), key=str)
+    coco[:, m.COCO_SLOTS] = WALK[:, 0]
+    text = csv_text(coco[:, order], names=[f"point_{number}" for number in order])
+    assert_same(read(text, layout="coco_17"))
+
+
+def test_a_row_of_totals_is_no_clip(read, caplog):
+    header, *rows = CSV.splitlines()
+    assert_same(read("\n".join([f"Take,{header}", *(f"a,{r}" for r in rows), f"Total,{rows[9]}"])))
+    assert "the only row of clip 'Total'" in caplog.text
+
+
 def test_a_marker_set_gives_the_points_between_its_markers(tmp_path):
     markers = {"LFHD": (0, 1), "RFHD": (0, -1)}
     for side, first in (("L", 1), ("R", 2)):
@@ -194,6 +209,12 @@ def test_a_rig_with_the_side_last_and_helper_bones(read):
     assert_same(read(text, "a.bvh"), read(bvh_text(), "a.bvh"))
 
 
+def test_a_rig_that_ends_at_its_neck(read):
+    expected = read(bvh_text(), "a.bvh")
+    expected[:, :, 0, 2] -= 0.05
+    assert_same(read(bvh_text().replace("Head", "Neck"), "a.bvh"), expected)
+
+
 @pytest.mark.parametrize("by_names", [True, False])
 def test_a_layout_file_works_for_every_format(read, tmp_path, by_names):
     names, backwards = [f"M{letter}" for letter in "abcdefghijklm"], WALK[:, :, ::-1]
@@ -212,7 +233,8 @@ def test_a_layout_file_works_for_every_format(read, tmp_path, by_names):
 
 def test_a_topics_layout_leaves_our_own_clips_alone(read):
     assert_same(read({"take": WALK}, layout="coco_17"))
-    assert_same(read(CSV, layout="zed_38"))
+    named = np.concatenate([WALK, WALK[:, :, :4]], 2)
+    assert_same(read(csv_text(named, names=[*SPREADSHEET, *"abcd"]), layout="coco_17"))
 
 
 def test_a_rate_that_is_only_assumed_is_said_and_refused_if_nobody_walks_so(read, caplog):
@@ -247,6 +269,11 @@ def test_a_jump_shows_the_rate(read, caplog, fps, said):
 def test_a_trc_whose_times_and_rate_disagree(read):
     with pytest.raises(RecordingError, match=r"DataRate of 50\. Give --fps"):
         read(trc_text(y_up(WALK)).replace("\n25\t", "\n50\t"), "a.trc")
+
+
+def test_a_trc_whose_names_and_numbers_disagree(read):
+    with pytest.raises(RecordingError, match="out of order"):
+        read(trc_text(WALK).replace("X1\tY1\tZ1\t", "X14\tY14\tZ14\t"), "a.trc")
 
 
 def test_units(read, caplog):
