@@ -13,8 +13,9 @@ from scipy.stats import kendalltau
 
 from pose_forecast_node import PoseEncoder
 from pose_forecast_node._util.timing import time_each
+from pose_forecast_node.features.alignment import align
 from pose_forecast_node.features.normalization import BONES, KINEMATICS
-from pose_forecast_node.features.sequence import SMOOTHING, PoseSequence, align, nearest
+from pose_forecast_node.features.sequence import SMOOTHING, PoseSequence, nearest
 from pose_forecast_node.features.tasks import TaskMatcher
 from pose_forecast_node.features.warping import cheapest_path, distances, partners, warp
 from pose_forecast_node.recordings.formats.npz import read_npz
@@ -104,7 +105,7 @@ for piece in pieces[:: len(pieces) // 120 + 1]:
     paths = {"true correspondence": warp(*(k[:, None].astype(float) for k in kept))}
     for name, cost in COSTS.items():
         paths[name] = cheapest_path(cost(a, b).__getitem__, len(a), len(b))
-    paths["ours, as align does it"] = align(sequence(a), sequence(b))
+    paths["ours, as align does it"] = align(sequence(a), sequence(b)).steps
     paths["Procrustes, smoothed alike"] = cheapest_path(
         procrustes_costs(smoothed(a), smoothed(b)).__getitem__, len(a), len(b)
     )
@@ -180,7 +181,7 @@ moments = np.cumsum(
 )
 moments = (moments - moments[0]) * 89_999 / np.ptp(moments)
 second = sequence(resample(moments, np.arange(90_000), hour) + rng.normal(0, 0.02, hour.shape))
-path = timed("Aligning an hour with an hour", lambda: align(first, second))
+path = timed("Aligning an hour with an hour", lambda: align(first, second).steps)
 print(f"Its mean frame error: {np.abs(partners(path[:, ::-1]) - moments).mean():.2f}")
 timed("Searching an hour", lambda: nearest(first.embeddings[0], [second], 11))
 library = {str(task): [sequence(p)] for task, p in enumerate(np.split(hour[:30_000], 100))}

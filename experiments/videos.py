@@ -15,8 +15,8 @@ import numpy as np
 
 from pose_forecast_node import PoseEncoder
 from pose_forecast_node.camera.video import read_frames
+from pose_forecast_node.features.alignment import best_alignment
 from pose_forecast_node.features.lifting import filled
-from pose_forecast_node.features.sequence import best_alignment
 from pose_forecast_node.features.takes import performers
 from pose_forecast_node.features.warping import partners, warp
 from pose_forecast_node.recordings.convert import convert
@@ -72,7 +72,7 @@ def flat(person, centred):
 
 def frame_errors(first, second, shown):
     """For each method, the mean over all the retimed frames, those with nobody found included."""
-    (a, b), steps, _ = best_alignment(first, second)
+    (a, b), steps = best_alignment(first, second)
     paths = {
         "align": steps,
         "raw 2D": warp(flat(a, False), flat(b, False)),

@@ -28,8 +28,8 @@ def run(arguments: Namespace) -> None:
     import numpy as np
 
     from pose_forecast_node._util.files import refuse_existing, staged
+    from pose_forecast_node.features.alignment import best_alignment
     from pose_forecast_node.features.encoder import PoseEncoder
-    from pose_forecast_node.features.sequence import best_alignment
     from pose_forecast_node.recordings.sequences import Recording, choose_performers
     from pose_forecast_node.viz.pose_pictures import plot_alignment
     from pose_forecast_node.viz.side_by_side import write_side_by_side
@@ -41,14 +41,14 @@ def run(arguments: Namespace) -> None:
         choose_performers(Recording(spec, settings, encoder).named())
         for spec in (arguments.a, arguments.b)
     )
-    (a, b), steps, apart = alignment = best_alignment(in_a, in_b)
+    (a, b), steps = alignment = best_alignment(in_a, in_b)
     first, second = steps.T
-    columns = a.frames[first], b.frames[second], a.times[first], b.times[second], apart
+    columns = a.frames[first], b.frames[second], a.times[first], b.times[second]
     with staged(arguments.out) as folder:
         folder.mkdir()
         np.savetxt(
             folder / "correspondence.csv",
-            np.column_stack(columns),
+            np.column_stack([*columns, alignment.distances]),
             fmt="%d,%d,%.3f,%.3f,%.4f",
             header="frame_a,frame_b,seconds_a,seconds_b,distance_m",
             comments="",
@@ -56,6 +56,5 @@ def run(arguments: Namespace) -> None:
         write_side_by_side(folder / "side_by_side", alignment)
         plot_alignment(folder / "embedding_paths.png", alignment)
     print(f"Aligned {a.name} with {b.name}.")
-    print(
-        f"Matching poses are {1000 * apart.mean():.0f} mm apart on average. Wrote {arguments.out}."
-    )
+    apart = f"{1000 * alignment.mean_distance:.0f} mm"
+    print(f"Matching poses are {apart} apart on average. Wrote {arguments.out}.")

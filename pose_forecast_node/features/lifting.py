@@ -3,7 +3,7 @@
 import numpy as np
 from tqdm import tqdm
 
-from pose_forecast_node._util.arrays import Floats
+from pose_forecast_node._util.arrays import Floats, Ints
 from pose_forecast_node.features.encoder import MIN_KEYPOINTS, PoseEncoder
 from pose_forecast_node.features.normalization import normalize
 from pose_forecast_node.forecast.model_info import FPS
@@ -31,13 +31,18 @@ def lift_recording(times: Floats, keypoints: Floats, encoder: PoseEncoder) -> Fl
     return poses
 
 
+def closest(times: Floats, known: Floats) -> Ints:
+    """For each time, the index of the nearest of the rising times `known`."""
+    indices: Ints = np.interp(times, known, np.arange(len(known))).round().astype(int)
+    return indices
+
+
 def filled(times: Floats, keypoints: Floats, reach: float = np.inf) -> Floats:
     """With unseen keypoints interpolated, up to `reach` seconds from a sighting."""
     result = np.full(keypoints.shape, np.nan, "f4")
     for joint in range(keypoints.shape[1]):
         if (seen := np.isfinite(keypoints[:, joint].sum(1))).any():
             known = times[seen]
-            closest = known[np.interp(times, known, np.arange(len(known))).round().astype(int)]
-            near = abs(times - closest) <= reach
+            near = abs(times - known[closest(times, known)]) <= reach
             result[near, joint] = resample(times[near], known, keypoints[seen, joint])
     return result

@@ -1,6 +1,5 @@
-"""One person's motion as features, and the ways to compare it with another's."""
+"""One person's motion as features, and the search for poses in it."""
 
-import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,19 +9,13 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from pose_forecast_node._util.arrays import Floats, Ints, Mask
-from pose_forecast_node.errors import InputError
 from pose_forecast_node.features.encoder import PoseEncoder
-from pose_forecast_node.features.lifting import filled, lift_recording
+from pose_forecast_node.features.lifting import lift_recording
 from pose_forecast_node.features.sides import with_steady_sides
-from pose_forecast_node.features.two_views import fit_views
-from pose_forecast_node.features.warping import mean_path, warp
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.skeleton.geometry import norm
 
-MAX_ALIGNED_SECONDS = 3600
 SMOOTHING = 0.028  # seconds; takes the edge off a tracker's jitter before two takes are compared
-LASTING_ERROR = 0.05  # seconds; the frames within it count as one piece of evidence
-ROUGH_FRAMES = 3000
 RESULT_SPACING = 0.999  # seconds between two search results from the same sequence
 
 
@@ -37,6 +30,8 @@ class PoseSequence:
     """(T,) each one's number, counting the frames that have no usable pose."""
     poses: Floats
     embeddings: Floats
+    all_times: Floats
+    """The seconds of every frame, by its number."""
     keypoints: Floats | None = None
     """(T, 13, 2) pixels, if the poses were lifted from those."""
     video: Path | None = None
@@ -58,7 +53,7 @@ class PoseSequence:
         usable = np.flatnonzero(np.isfinite(poses).all((1, 2)))
         poses, keypoints = poses[usable].astype("f4"), joints[usable] if flat else None
         embeddings = encoder.embed_normalized(poses)
-        return cls(name, times[usable], usable, poses, embeddings, keypoints, video)
+        return cls(name, times[usable], usable, poses, embeddings, times, keypoints, video)
 
     def __len__(self) -> int:
         return len(self.times)
@@ -66,7 +61,7 @@ class PoseSequence:
     def __getitem__(self, rows: Ints | Mask) -> "PoseSequence":
         arrays = self.times[rows], self.frames[rows], self.poses[rows], self.embeddings[rows]
         keypoints = None if self.keypoints is None else self.keypoints[rows]
-        return PoseSequence(self.name, *arrays, keypoints, self.video)
+        return PoseSequence(self.name, *arrays, self.all_times, keypoints, self.video)
 
     def between(self, start: float, end: float) -> "PoseSequence":
         return self[(self.times >= start) & (self.times <= end)]
@@ -78,6 +73,13 @@ class PoseSequence:
             return f"{self.name} ({when})"
         x, y = np.nanmean(self.keypoints, (0, 1), float)
         return f"{self.name} ({when}, around pixel {x:.0f}, {y:.0f})"
+
+    @property
+    def seen(self) -> Mask:
+        """(T,): False for a frame that has no keypoints, and only holds another's pose."""
+        if self.keypoints is None:
+            return np.ones(len(self), bool)
+        return np.asarray(np.isfinite(self.keypoints).any((1, 2)))
 
     @property
     def period(self) -> float:
@@ -92,45 +94,6 @@ class PoseSequence:
         sigma = min(seconds / self.period, len(self))
         smooth: Floats = gaussian_filter1d(values, sigma, axis=0, mode="nearest")
         return smooth
-
-
-def align(a: PoseSequence, b: PoseSequence) -> Ints:
-    """(steps, 2): the rows of each that show the same moment."""
-    for sequence in (a, b):
-        if (len(sequence) - 1) * sequence.period > MAX_ALIGNED_SECONDS:
-            raise InputError(f"{sequence.name} is over an hour long. Align it in parts.")
-    first, second = a.smoothed(), b.smoothed()
-    # Two people, or two trackers, differ by a constant posture. One pass is enough to measure it.
-    every = max(len(first), len(second)) // ROUGH_FRAMES + 1
-    rough = every * warp(first[::every], second[::every])
-    steps = warp(first, second + (first[rough[:, 0]] - second[rough[:, 1]]).mean(0))
-    views = [
-        one.smooth(filled(one.times, one.keypoints)) for one in (a, b) if one.keypoints is not None
-    ]
-    if not views:
-        return steps
-    # A pose that was lifted from 2D is wrong for many frames at a time.
-    fit = fit_views((first, second), (views[0], views[1]) if len(views) == 2 else None, steps)
-    return mean_path(*fit.features, fit.path, 2 * LASTING_ERROR / (a.period + b.period))
-
-
-class Alignment(NamedTuple):
-    """Two sequences, their matching rows (steps, 2), and the metres between each such pair."""
-
-    pair: tuple[PoseSequence, PoseSequence]
-    steps: Ints
-    distances: Floats
-
-
-def best_alignment(first: Iterable[PoseSequence], second: Iterable[PoseSequence]) -> Alignment:
-    """Of whichever two, one from each recording, move most alike."""
-
-    def aligned(a: PoseSequence, b: PoseSequence) -> Alignment:
-        steps = align(a, b)
-        return Alignment((a, b), steps, norm(a.embeddings[steps[:, 0]] - b.embeddings[steps[:, 1]]))
-
-    every = itertools.starmap(aligned, itertools.product(first, second))
-    return min(every, key=lambda one: float(one.distances.mean()))
 
 
 class Match(NamedTuple):

@@ -1,20 +1,25 @@
-"""What two cameras both see of one motion, with no guess at depth.
+"""Aligning from 2D, by what two cameras both see of one motion, with no guess at depth.
 
 Two views of a point agree on one coordinate: the one across their epipolar lines. It holds the
 lean, the turning and the travel that normalised poses leave out, and none of the lifter's errors.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats, Ints
-from pose_forecast_node.features.warping import warp
+from pose_forecast_node.features.lifting import filled
+from pose_forecast_node.features.sequence import PoseSequence
+from pose_forecast_node.features.warping import mean_path, warp
 
 SHAPE_WEIGHT, TRAVEL_WEIGHT = 1.5, 0.5  # against the embeddings' 1
 OWN_ERROR = 0.7  # how far a joint is weighted by its own error, and not by all joints' mean
 PERSPECTIVE_PRIOR = 0.01
 FITS = 2
+UNSEEN = 2.0  # the cost of a frame with no keypoints, against 1 for a usual match
+LASTING_ERROR = 0.05  # seconds; the frames within it count as one piece of evidence
 MAX_FITTED = 3000  # steps of the path
 MIN_SHARED = 5  # joints; any four fit some pair of cameras
 TINY = 1e-6
@@ -22,44 +27,59 @@ TINY = 1e-6
 Pair = tuple[Floats, Floats]
 
 
-class Fit(NamedTuple):
-    """Features (frames, n) of two recordings in units of their error, and their cheapest path."""
-
+class _Fit(NamedTuple):
     features: Pair
     path: Ints
     log_error: float
 
 
-def fit_views(embeddings: Pair, keypoints: Pair | None, path: Ints) -> Fit:
-    """Improves on `path`, by the keypoints (frames, 13, 2) too if both recordings have them.
+def refine(a: PoseSequence, b: PoseSequence, path: Ints) -> Ints:
+    """A better path than the embeddings' own, for sequences of which one or both are from 2D."""
+    embeddings, views, seen = (a.smoothed(), b.smoothed()), _views(a, b), (a.seen, b.seen)
 
-    A joint is NaN throughout or never.
-    """
-    if keypoints is not None:
-        a, b = keypoints
-        if (seen := np.isfinite(a[0, :, 0] + b[0, :, 0])).sum() >= MIN_SHARED:
-            views = _unit_size(a[:, seen]), _unit_size(b[:, seen])
-            # The cameras' fit cannot find its way back from a path that is badly wrong.
-            even = np.linspace(path[0], path[-1], len(path)).round().astype(int)
-            fits = (_fitted(embeddings, views, start) for start in (path, even))
-            return min(fits, key=lambda fit: fit.log_error)
-    return Fit(_weighted(embeddings, path), path, 0)
+    def evidence(path: Ints) -> Ints:
+        both = seen[0][path[:, 0]] & seen[1][path[:, 1]]
+        return path[both] if both.any() else path
+
+    def fitted(path: Ints) -> _Fit:
+        for _ in range(FITS):
+            first, second = features = _features(embeddings, views, evidence(path))
+            first[~seen[0]] = second[~seen[1]] = np.nan
+            path = warp(*features, unseen)
+        return _Fit(features, path, _log_error(embeddings, views, evidence(path)))
+
+    unseen = UNSEEN * (math.hypot(1, SHAPE_WEIGHT, TRAVEL_WEIGHT) if views else 1)
+    # The cameras' fit cannot find its way back from a path that is badly wrong.
+    even = np.linspace(path[0], path[-1], len(path)).round().astype(int)
+    best = min(map(fitted, (path, even) if views else (path,)), key=lambda fit: fit.log_error)
+    return mean_path(*best.features, best.path, 2 * LASTING_ERROR / (a.period + b.period), unseen)
 
 
-def _fitted(embeddings: Pair, views: Pair, path: Ints) -> Fit:
-    for _ in range(FITS):
+def _views(a: PoseSequence, b: PoseSequence) -> Pair | None:
+    """Keypoints (frames, joints, 2) with no gaps, of the joints that both ever show."""
+    if a.keypoints is None or b.keypoints is None:
+        return None
+    first, second = a.smooth(filled(a.times, a.keypoints)), b.smooth(filled(b.times, b.keypoints))
+    if (shared := np.isfinite(first[0, :, 0] + second[0, :, 0])).sum() < MIN_SHARED:
+        return None
+    return _unit_size(first[:, shared]), _unit_size(second[:, shared])
+
+
+def _features(embeddings: Pair, views: Pair | None, path: Ints) -> Pair:
+    pairs = [_weighted(embeddings, path)]
+    if views:
         a, b = _across_epipolar_lines(*views, path)
         travel = a.mean(1, keepdims=True), b.mean(1, keepdims=True)
-        first, second = zip(
-            _weighted(embeddings, path),
-            _weighted((a - travel[0], b - travel[1]), path, SHAPE_WEIGHT, OWN_ERROR),
-            _weighted(travel, path, TRAVEL_WEIGHT),
-            strict=True,
-        )
-        path = warp(*(features := (np.hstack(first), np.hstack(second))))
-    seen = _gaps(_across_epipolar_lines(*views, path), path).var(0)
-    lifted = _gaps(embeddings, path).var(0).sum()
-    return Fit(features, path, float(np.log(seen + TINY).mean() + np.log(lifted + TINY)))
+        pairs.append(_weighted((a - travel[0], b - travel[1]), path, SHAPE_WEIGHT, OWN_ERROR))
+        pairs.append(_weighted(travel, path, TRAVEL_WEIGHT))
+    return np.hstack([pair[0] for pair in pairs]), np.hstack([pair[1] for pair in pairs])
+
+
+def _log_error(embeddings: Pair, views: Pair | None, path: Ints) -> float:
+    error = np.log(_gaps(embeddings, path).var(0).sum() + TINY)
+    if views:
+        error += np.log(_gaps(_across_epipolar_lines(*views, path), path).var(0) + TINY).mean()
+    return float(error)
 
 
 def _gaps(pair: Pair, path: Ints) -> Floats:

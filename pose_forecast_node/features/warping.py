@@ -27,10 +27,13 @@ def distances(a: Floats, b: Floats, b_squared: Floats | None = None) -> Floats:
     return apart
 
 
-def warp(a: Floats, b: Floats) -> Ints:
-    """(steps, 2): the cheapest path of matching rows from the start of both to the end of both."""
-    near = 2 * warp(_halved(a), _halved(b)) if len(a) * len(b) > MAX_EXACT_CELLS else None
-    return cheapest_path(lambda block: distances(a[block[0]], b[block[1]]), len(a), len(b), near)
+def warp(a: Floats, b: Floats, unknown: float = 0) -> Ints:
+    """(steps, 2): the cheapest path of matching rows from the start of both to the end of both.
+
+    A row of NaN is `unknown` from every other.
+    """
+    near = 2 * warp(_halved(a), _halved(b), unknown) if len(a) * len(b) > MAX_EXACT_CELLS else None
+    return cheapest_path(lambda at: _costs(a[at[0]], b[at[1]], unknown), len(a), len(b), near)
 
 
 def cheapest_path(
@@ -72,7 +75,7 @@ def partners(path: Ints) -> Floats:
     return middles
 
 
-def mean_path(a: Floats, b: Floats, cheapest: Ints, temperature: float) -> Ints:
+def mean_path(a: Floats, b: Floats, cheapest: Ints, temperature: float, unknown: float = 0) -> Ints:
     """The mean of all paths, each weighted by exp(-cost / temperature).
 
     Where the rows match about equally well, the cheapest path follows their noise, and this runs
@@ -81,8 +84,8 @@ def mean_path(a: Floats, b: Floats, cheapest: Ints, temperature: float) -> Ints:
     pins = np.array([*cheapest[:-1:PIECE], cheapest[-1]])
     rows = [np.zeros(1)]
     for (top, left), (bottom, right) in itertools.pairwise(pins):
-        costs = distances(a[top : bottom + 1], b[left : right + 1]).astype(float) / temperature
-        rows.append(top + _mean_rows(costs)[1:])
+        costs = _costs(a[top : bottom + 1], b[left : right + 1], unknown)
+        rows.append(top + _mean_rows(costs.astype(float) / temperature)[1:])
     row = np.concatenate(rows)
     # Just over a half, so that the middles of diagonal steps all round one way.
     cells = np.floor(np.column_stack([row, np.arange(len(row)) - row]) + 0.501).astype(int)
@@ -95,13 +98,19 @@ def _mean_rows(costs: Floats) -> Floats:
     start = np.array([0, *[np.inf] * costs.shape[1]])
     to = _totals(start, costs, soft=True)[1:, 1:]
     onward = _totals(start, costs[::-1, ::-1], soft=True)[:0:-1, :0:-1]
-    i, j = np.indices(costs.shape)
+    i, j = np.arange(costs.shape[0])[:, None], np.arange(costs.shape[1])
     through = np.exp(to[-1, -1] - to - onward + costs)
     between = np.exp(to[-1, -1] - to[:-1, :-1] - onward[1:, 1:])  # on a diagonal step
     sums = i * through
-    sums[1:, :-1] += (i[:-1, :-1] + 0.5) * between
+    sums[1:, :-1] += (i[:-1] + 0.5) * between
     means: Floats = np.bincount((i + j).ravel(), sums.ravel())
     return means
+
+
+def _costs(a: Floats, b: Floats, unknown: float) -> Floats:
+    costs = distances(a, b)
+    costs[np.isnan(a[:, 0])] = costs[:, np.isnan(b[:, 0])] = unknown
+    return costs
 
 
 def _halved(rows: Floats) -> Floats:

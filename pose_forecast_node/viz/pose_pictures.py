@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from pose_forecast_node.features.sequence import Alignment, Match, PoseSequence
+from pose_forecast_node.features.alignment import Alignment
+from pose_forecast_node.features.sequence import Match, PoseSequence
 from pose_forecast_node.viz.panels import COLORS, captioned, pictures, tiled
 
 SHEET_COLUMNS = 6
@@ -20,7 +21,7 @@ def _label(name: str, width: int = 45) -> str:
 
 
 def plot_alignment(path: Path, alignment: Alignment) -> None:
-    pair, steps, _ = alignment
+    pair, steps = alignment
     figure = Figure((10, 4.4), layout="constrained")
     space, timing = figure.subplots(1, 2)
     both = np.concatenate([take.embeddings for take in pair])

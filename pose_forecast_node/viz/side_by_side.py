@@ -10,7 +10,8 @@ from PIL import Image
 from tqdm import tqdm
 
 from pose_forecast_node._util.arrays import Floats, Ints
-from pose_forecast_node.features.sequence import Alignment, PoseSequence
+from pose_forecast_node.features.alignment import Alignment
+from pose_forecast_node.features.sequence import PoseSequence
 from pose_forecast_node.features.warping import partners
 from pose_forecast_node.viz.gif import save_gif
 from pose_forecast_node.viz.panels import COLORS, captioned, pictures, tiled

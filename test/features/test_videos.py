@@ -1,5 +1,6 @@
 """Real video files. A stand-in detector reads which moment a picture shows from its top rows."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -10,9 +11,10 @@ from PIL import Image
 from pose_forecast_node.camera import skeletons
 from pose_forecast_node.camera.keypoints import Person2d
 from pose_forecast_node.camera.video import read_frames
+from pose_forecast_node.features.alignment import align
 from pose_forecast_node.features.lifting import lift_recording
+from pose_forecast_node.features.sequence import PoseSequence
 from pose_forecast_node.features.sides import with_steady_sides
-from pose_forecast_node.features.two_views import fit_views
 from pose_forecast_node.features.warping import partners
 from pose_forecast_node.simulation.keypoints import in_camera, project
 from pose_forecast_node.simulation.people import two_people_meeting
@@ -152,17 +154,37 @@ def test_swapped_sides_are_put_back_and_crossing_legs_are_not():
     assert np.array_equal(with_steady_sides(seen, swapped), VIEWS[0])
 
 
-def test_keypoints_put_right_a_path_when_the_embeddings_say_nothing():
+@pytest.fixture
+def walks(encoder):
+    """The moments that the first view shows, and a maker of both views' sequences."""
     rng, walk = np.random.default_rng(0), two_people_meeting(6)[70:, 0]
     shown = np.r_[0:20:2, 20:70, np.arange(70, 80).repeat(2)]
-    views = tuple(
-        project(in_camera(motion[None], rng, np.array([azimuth]))[0], rng, 0.003)
-        for motion, azimuth in ((walk[shown], 100), (walk, 220))
+
+    def sequences(missed=slice(0)):
+        a, b = (
+            project(in_camera(motion[None], rng, np.array([azimuth]))[0], rng, 0.003)
+            for motion, azimuth in ((walk[shown], 100), (walk, 220))
+        )
+        a[:, 12], b[missed] = np.nan, np.nan
+        return [PoseSequence.of("", np.arange(80) / 25, one, encoder) for one in (a, b)]
+
+    return shown, sequences
+
+
+def test_keypoints_find_the_path_when_the_embeddings_say_nothing(walks):
+    shown, sequences = walks
+    blank = (replace(one, embeddings=0 * one.embeddings) for one in sequences())
+    assert np.abs(partners(align(*blank).steps) - shown).mean() < 2.5
+
+
+def test_the_motion_goes_on_while_the_detector_misses_it(walks):
+    shown, sequences = walks
+    alignment = align(*sequences(missed=slice(12)))
+    assert (
+        np.abs(alignment.pair[1].frames[alignment.steps[:, 1]] - shown[alignment.steps[:, 0]]).max()
+        < 6
     )
-    views[0][:, 12] = np.nan
-    blank = np.zeros((80, 64))
-    wrong = np.array([(row, 0) for row in range(80)] + [(79, row) for row in range(1, 80)])
-    assert np.abs(partners(fit_views((blank, blank), views, wrong).path) - shown).mean() < 2.5
+    assert np.isnan(alignment.distances).tolist() == (alignment.steps[:, 1] < 12).tolist()
 
 
 def test_lifting_bridges_short_gaps_only(encoder):
