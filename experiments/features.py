@@ -1,8 +1,6 @@
 """Every figure for pose features. Usage: features.py SOLO.npz HANDOVERS.npz [MODEL_FOLDER]"""
 
 import sys
-import time
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +13,14 @@ from pose_forecast_node import PoseEncoder
 from pose_forecast_node._util.timing import time_each
 from pose_forecast_node.features.alignment import align
 from pose_forecast_node.features.normalization import BONES, KINEMATICS
-from pose_forecast_node.features.sequence import SMOOTHING, PoseSequence, nearest
+from pose_forecast_node.features.sequence import SMOOTHING, PoseSequence
 from pose_forecast_node.features.tasks import TaskMatcher
 from pose_forecast_node.features.warping import cheapest_path, distances, partners, warp
 from pose_forecast_node.recordings.formats.npz import read_npz
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.simulation.keypoints import in_camera, project
 from pose_forecast_node.skeleton.body import BODY_13
-from pose_forecast_node.skeleton.geometry import norm, resample
+from pose_forecast_node.skeleton.geometry import norm
 from pose_forecast_node.training.augment import Augmenter
 
 rng, torch_rng = np.random.default_rng(0), torch.Generator().manual_seed(0)
@@ -121,9 +119,9 @@ pairs = [rng.choice(len(takes), 2, replace=False) for _ in range(150)]
 for person in (0, 1):
     taus = {}
     for name, cost in COSTS.items():
-        closest = (cost(takes[i][:, person], takes[j][:, person]).argmin(1) for i, j in pairs)
+        nearest = (cost(takes[i][:, person], takes[j][:, person]).argmin(1) for i, j in pairs)
         taus[name] = round(
-            float(np.mean(np.nan_to_num([kendalltau(np.arange(len(n)), n)[0] for n in closest]))), 3
+            float(np.mean(np.nan_to_num([kendalltau(np.arange(len(n)), n)[0] for n in nearest]))), 3
         )
     print(f"Handovers, person {person}, Kendall's tau:", taus)
 
@@ -159,31 +157,3 @@ print(f"Tasks, unrelated motion: none {np.mean(unrelated < 0):.0%}")
 
 two = takes[0][10]
 print("Features for two people:", time_each({"embed": lambda: encoder.embed(two)}, 1)["embed"])
-
-
-def timed(label, work, times=1):
-    """Process CPU time; and then, in a second run, the most memory that arrays took."""
-    start = time.process_time()
-    result = work()
-    seconds = (time.process_time() - start) / times
-    tracemalloc.start()
-    work()
-    print(f"{label}: {seconds:.3g} s, {tracemalloc.get_traced_memory()[1] >> 20} MB of arrays")
-    tracemalloc.stop()
-    return result
-
-
-hour = np.resize(np.concatenate(solo).astype("f4"), (90_000, 13, 3))
-first = timed("Features of an hour of poses", lambda: sequence(hour))
-timed("Features of an hour of keypoints", lambda: sequence(hour[..., 1:] * np.float32([1, -1])))
-moments = np.cumsum(
-    2 ** np.interp(np.arange(90_000), np.arange(101) * 900, rng.uniform(-1, 1, 101))
-)
-moments = (moments - moments[0]) * 89_999 / np.ptp(moments)
-second = sequence(resample(moments, np.arange(90_000), hour) + rng.normal(0, 0.02, hour.shape))
-path = timed("Aligning an hour with an hour", lambda: align(first, second).steps)
-print(f"Its mean frame error: {np.abs(partners(path[:, ::-1]) - moments).mean():.2f}")
-timed("Searching an hour", lambda: nearest(first.embeddings[0], [second], 11))
-library = {str(task): [sequence(p)] for task, p in enumerate(np.split(hour[:30_000], 100))}
-matcher = TaskMatcher(library, Settings().task_tolerance)
-timed("One person's frame against 20 minutes of tasks", lambda: watch(hour[:500]), 500)

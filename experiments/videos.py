@@ -20,6 +20,7 @@ from pose_forecast_node.features.lifting import filled
 from pose_forecast_node.features.takes import performers
 from pose_forecast_node.features.warping import partners, warp
 from pose_forecast_node.recordings.convert import convert
+from pose_forecast_node.recordings.keypoints import read_keypoints
 from pose_forecast_node.recordings.sequences import Recording
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.body import BODY_13
@@ -61,9 +62,9 @@ def people_in(video, cache, encoder):
 
 def flat(person, centred):
     """The detector's keypoints (frames, 26), gaps filled. `centred` takes out place and size."""
-    file, clip, column = re.fullmatch(r"(.*):(.*)@(\d+)", person.name).groups()
-    with np.load(file) as clips:
-        points = np.nan_to_num(filled(person.times, clips[clip][person.frames, int(column)]))
+    file, column = re.fullmatch(r"(.*):.*@(\d+)", person.name).groups()
+    (take,) = read_keypoints(Path(file), Settings())
+    points = np.nan_to_num(filled(person.times, take.poses[person.frames, int(column)]))
     if centred:
         points -= (BODY_13.pelvis @ points)[:, None]
         points /= np.abs(points).max((1, 2), keepdims=True)

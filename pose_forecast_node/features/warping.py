@@ -101,10 +101,9 @@ def _mean_rows(costs: Floats) -> Floats:
     i, j = np.arange(costs.shape[0])[:, None], np.arange(costs.shape[1])
     through = np.exp(to[-1, -1] - to - onward + costs)
     between = np.exp(to[-1, -1] - to[:-1, :-1] - onward[1:, 1:])  # on a diagonal step
-    sums = i * through
+    sums: Floats = i * through
     sums[1:, :-1] += (i[:-1] + 0.5) * between
-    means: Floats = np.bincount((i + j).ravel(), sums.ravel())
-    return means
+    return np.asarray(np.bincount((i + j).ravel(), sums.ravel()), float)
 
 
 def _costs(a: Floats, b: Floats, unknown: float) -> Floats:

@@ -29,6 +29,8 @@ from pose_forecast_node.skeleton.geometry import resample
 
 log = logging.getLogger(__name__)
 
+MIN_SIGHTED = 0.25  # seconds
+
 
 class Motion(NamedTuple):
     """One person in one clip: seconds (T,), and metres (T, 13, 3) or pixels (T, 13, 2)."""
@@ -70,7 +72,7 @@ class Recording:
 
     def everyone(self) -> Iterator[PoseSequence]:
         """In the whole file, whichever clip or person is named."""
-        return filter(len, map(self._sequence, self._motions))
+        return filter(_is_someone, map(self._sequence, self._motions))
 
     def named(self) -> list[PoseSequence]:
         """Those whom `spec` names, who must be in one clip."""
@@ -83,7 +85,7 @@ class Recording:
             raise InputError(
                 f"{self._spec} holds {clips} clips. Name one, such as {self._labels(motions)}."
             )
-        if people := list(filter(len, map(self._sequence, motions))):
+        if people := list(filter(_is_someone, map(self._sequence, motions))):
             return people
         if motions or not self._motions:
             raise RecordingError(f"{self._spec} never shows a torso, so it has no pose features.")
@@ -151,6 +153,13 @@ def load_extractor(settings: Settings, skeleton: Skeleton) -> FeatureExtractor:
         return FeatureExtractor(encoder, skeleton, None)
     matcher = TaskMatcher(load_tasks(settings, encoder), settings.task_tolerance)
     return FeatureExtractor(encoder, skeleton, matcher)
+
+
+def _is_someone(person: PoseSequence) -> bool:
+    """A detector now and then finds a person who is not there, for a few frames."""
+    if person.keypoints is None or not len(person):
+        return len(person) > 0
+    return len(person) * person.period >= MIN_SIGHTED or 2 * len(person) > len(person.all_times)
 
 
 def _parse(spec: str) -> tuple[Path, str | None, int | None]:

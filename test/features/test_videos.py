@@ -116,12 +116,16 @@ def test_converted_keypoints_keep_their_rate_and_align_with_3d(command, caplog, 
 
 
 def test_keypoints_with_no_rate_say_so(command, caplog, tmp_path):
-    np.savez(tmp_path / "own.npz", VIEWS[0])
+    clip = np.stack([VIEWS[0], VIEWS[1] + 99, VIEWS[0][:, BODY_13.mirrored]], 1).astype("f2")
+    clip[40:, 0], clip[:35, 2] = np.nan, np.nan  # one person, in two tracks that overlap
+    clip[3:, 1] = 0  # someone who is found for a moment only
+    np.savez(tmp_path / "own.npz", clip)
     cut = ["task", "cut", tmp_path / "own.npz", tmp_path / "tasks/raise", "--from", 0, "--to", 9]
     assert "0.00 to 1.18 s" in command(*cut, "--fps", 50)[1]
     assert "states no rate" not in caplog.text
     assert "0.00 to 2.36 s" in command(*cut)[1]
     assert "states no rate" in caplog.text
+    assert "moves most" not in caplog.text
     assert "holds 2D keypoints" in command("task", "check", tmp_path)[2]
 
 
