@@ -6,6 +6,7 @@ The others read color/, depth/ in millimetres and intrinsics.json, of two people
 node's `recording` parameter. Run it with PYTHONPATH=test.
 """
 
+import itertools
 import json
 import sys
 import time
@@ -116,17 +117,17 @@ def newcomer():
             [(left if arrived else empty)[:, :320], (right if others else empty)[:, 320:]]
         )
 
+    def nobody_on_the_left(people):
+        return not any(one.certainty and one.box[[0, 2]].mean() < 320 for one in people)
+
     for others in (0, 1, 2):
         for times in (1, 2.5):
-            delays, detector, index = [], new_detector(), 0
+            delays, detector, ticks = [], new_detector(), itertools.count()
             for trial in range(9):
-                for index in range(index, index + 12 + trial):  # noqa: B020
-                    detector.find(scene(index, times, others, False))
-                for delay in range(60):
-                    people = detector.find(scene(index := index + 1, times, others, True))
-                    if any(p.certainty and p.box[[0, 2]].mean() < 320 for p in people):
-                        break
-                delays.append(delay)
+                for _ in range(12 + trial):
+                    detector.find(scene(next(ticks), times, others, False))
+                finds = (detector.find(scene(next(ticks), times, others, True)) for _ in range(60))
+                delays.append(len(list(itertools.takewhile(nobody_on_the_left, finds))))
             print(f"Beside {others}, at {DISTANCE * times:.1f} m: frames of delay {delays}")
 
 

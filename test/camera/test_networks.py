@@ -49,13 +49,13 @@ def test_a_converted_network_matches_its_makers_runtime_and_builds_engines(weigh
         assert np.allclose(output, theirs.get_tensor(port["index"]), atol=2e-3, rtol=1e-3)
 
 
-def test_detr_gives_the_box_and_score_that_its_makers_code_gives():
+def test_detr_gives_the_box_and_score_that_transformers_gives():
     detector, rgb = Detr(*onnx_models(DETR), "cpu"), room((300, 100), width=256)[0]
     with pytest.raises(StopIteration) as done:
         next(detector.detect(rgb, detector.regions(640, 480)[0]))
     boxes, scores = done.value.value
-    assert boxes[0] == pytest.approx(GOLDEN_BOX, abs=0.5)  # by transformers
-    assert scores == pytest.approx([GOLDEN_SCORE], abs=0.002)
+    assert boxes[0] == pytest.approx([299.57, 110.17, 557.16, 406.08], abs=0.2)
+    assert scores == pytest.approx([0.99913], abs=1e-4)
 
 
 def test_nobody_is_found_in_an_empty_room_and_then_everyone_who_comes():
