@@ -14,8 +14,8 @@ from pose_forecast_node.observation import NANOSECONDS
 from pose_forecast_node.occupancy.presence import Locator
 from pose_forecast_node.occupancy.volume import Volume
 from pose_forecast_node.perception.tracking.scene import Scene
-from pose_forecast_node.perception.tracking.tracker import WALK_SPEED
 from pose_forecast_node.settings import Settings
+from pose_forecast_node.skeleton.anatomy import WALK_SPEED
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.geometry import norm
 

@@ -11,8 +11,8 @@ from pose_forecast_node.messages.common import frame_name
 from pose_forecast_node.messages.footprints import Footprints
 from pose_forecast_node.observation import NANOSECONDS
 from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
-from pose_forecast_node.perception.tracking.tracker import WALK_SPEED
 from pose_forecast_node.robot.gate_settings import GateSettings
+from pose_forecast_node.skeleton.anatomy import WALK_SPEED
 
 MAX_SPEED = 3.0  # m/s; a faster command is cut to this
 STEP_TIME, MAX_STEPS = 0.04, 48  # moments at which people are looked at

@@ -12,7 +12,7 @@ from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.body import Skeleton
 
 REPEAT_NS = 2 * NANOSECONDS  # requests closer together than this are one request
-MAX_UNSEEN = 0.2  # seconds; after that we do not know where their hands are
+HANDS_KNOWN_FOR = 0.2  # seconds after someone was last measured
 
 
 class Handover:
@@ -41,6 +41,6 @@ class Handover:
                 f"Bad parameter handover_links: no sphere is on '{min(unknown)}'. "
                 f"Choose from {', '.join(dict.fromkeys(cover.links))}."
             )
-        partner = (result.person_ids == self._person) & (result.unseen_for <= MAX_UNSEEN)
+        partner = (result.person_ids == self._person) & (result.unseen_for <= HANDS_KNOWN_FOR)
         links = [link in settings.exempt_links for link in cover.links]
         return np.outer(links, np.outer(partner, balls_on_hands(skeleton)))

@@ -15,6 +15,7 @@ from pose_forecast_node.perception.frames.tf_buffer import EXTRAPOLATE_NS, HOLD_
 from pose_forecast_node.robot.cover import Cover
 from pose_forecast_node.robot.kinematics import Joint, Kinematics
 from pose_forecast_node.settings import Settings, parse_capsules
+from pose_forecast_node.skeleton.geometry import Z_AXIS
 
 BASE_RADIUS = 0.3  # metres, for a robot of which we know only `base_frame`
 MAX_JOINTS = 1024
@@ -135,15 +136,15 @@ class Robot:
 
     def up(self, frame: str, stamp_ns: int) -> Floats | None:
         """The unit vector against gravity in `frame`, if TF ties that to a robot."""
-        tree, z = self.transforms, np.array([0.0, 0.0, 1.0])
+        tree = self.transforms
         if frame.endswith(ROBOT_FRAMES):
-            return z
+            return Z_AXIS
         links = self.kinematics.anchors if self.kinematics else self._cover.links
         if not any(tree.connects(frame, link) for link in (self._base, *links)):
             return None
         # Hand-eye calibration can hang a robot below its camera, which is not level.
         if not any(word in frame for word in ("cam", "optical", "zed", "kinect")):
-            return z
+            return Z_AXIS
         try:
             return tree.lookup(frame, self._base, stamp_ns)[:3, 2]
         except InputError:

@@ -1,12 +1,17 @@
 """What a body can look like: rejects joints that cannot be, and guesses those not seen."""
 
+import math
+from itertools import filterfalse
+from statistics import median_low
+
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats, Mask
 from pose_forecast_node.skeleton.body import Skeleton
-from pose_forecast_node.skeleton.geometry import median_seen, norm
+from pose_forecast_node.skeleton.geometry import nan_as_zero, norm
 
 UPRIGHT, STRAIGHT_NECK = 0.6, 0.88  # cosines of the angle from vertical
+WALK_SPEED, REACH_SPEED = 1.6, 2.0  # m/s at which an unseen person, or hand, is taken to move
 MAX_REACH = 1.7  # metres from the most central joint
 
 
@@ -16,8 +21,9 @@ class Anatomy:
     def __init__(self, skeleton: Skeleton) -> None:
         self.skeleton = skeleton
         self._rest = skeleton.rest_pose
-        self._starts, self._ends = skeleton.edges.T
+        self._starts, self._ends = skeleton.edges.T.copy()
         self._rest_lengths = self._lengths(self._rest[None])[0]
+        self._longest = 1.6 * self._rest_lengths + 0.15
         self._touches = np.eye(len(skeleton))[skeleton.edges].sum(1)
         self._limbs = [skeleton.indices(*limb) for limb in skeleton.limbs]
         self._parent = {child: parent for parent, child in self._limbs}
@@ -30,18 +36,19 @@ class Anatomy:
         """(J,) metres by which a long-unseen joint can be from our guess. Arms swing further."""
 
     def _lengths(self, poses: Floats) -> Floats:
-        return norm(poses[:, self._ends] - poses[:, self._starts])
+        return norm(poses.take(self._ends, 1) - poses.take(self._starts, 1))
 
-    def sizes(self, poses: Floats, lines: int = 3) -> Floats:
-        """(P,): how many times larger than the rest pose. NaN with fewer `lines` in view."""
-        ratios = self._lengths(poses) / self._rest_lengths
-        return np.where((ratios > 0).sum(1) >= lines, median_seen(ratios), np.nan)
+    def sizes(self, poses: Floats, lines: int = 3) -> list[float]:
+        """How many times larger than the rest pose each person is who has `lines` in view."""
+        ratios = (self._lengths(poses) / self._rest_lengths).tolist()
+        seen = [list(filterfalse(math.isnan, person)) for person in ratios]
+        return [median_low(some) for some in seen if len(some) - some.count(0) >= lines]
 
     def without_impossible(self, poses: Floats) -> Floats:
         """Blanks joints that no body could reach, but always leaves a person one."""
         lengths = self._lengths(poses)
-        possible = lengths < 1.6 * self._rest_lengths + 0.15
-        if possible.all():
+        possible = lengths < self._longest
+        if np.count_nonzero(possible) == possible.size:
             return poses
         stretched = (np.isfinite(lengths) @ self._touches > 0) & (possible @ self._touches == 0)
         apart = norm(poses[:, :, None] - poses[:, None])
@@ -83,7 +90,7 @@ class Anatomy:
         weights = seen[:, None] * self._levels
         with np.errstate(invalid="ignore"):
             head, shoulders, hips, elbows = np.moveaxis(
-                weights @ np.nan_to_num(poses) / weights.sum(2, keepdims=True), 1, 0
+                weights @ nan_as_zero(poses) / weights.sum(2, keepdims=True), 1, 0
             )
             spine, neck, arms = (
                 line[:, 2] / norm(line)

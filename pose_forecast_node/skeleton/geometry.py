@@ -1,5 +1,7 @@
 """Small pieces of geometry on poses shaped (..., J, 3)."""
 
+from functools import cache
+
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats
@@ -7,13 +9,22 @@ from pose_forecast_node.skeleton.body import Skeleton
 
 # An optical frame's right, down and ahead, as columns, in a frame with x ahead and z up.
 OPTICAL_AXES = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
+Z_AXIS = np.array([0.0, 0.0, 1.0])
 LIMB_SLACK = 0.04  # how far a forecast limb may differ from its observed length
 
 
 def norm(vectors: Floats) -> Floats:
-    """Length along the last axis, at a third of the cost of `np.linalg.norm` on small arrays."""
-    lengths: Floats = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+    """Length along the last axis, at a third of the cost of `np.linalg.norm`."""
+    lengths: Floats = np.sqrt(np.square(vectors) @ _ones(vectors.shape[-1], vectors.dtype))
     return lengths
+
+
+_ones = cache(np.ones)
+
+
+def nan_as_zero(values: Floats) -> Floats:
+    """At a fifth of the cost of `np.nan_to_num`, which also looks for infinities."""
+    return np.where(np.isnan(values), 0.0, values)
 
 
 def transformed(points: Floats, matrix: Floats) -> Floats:
@@ -24,15 +35,19 @@ def transformed(points: Floats, matrix: Floats) -> Floats:
 
 def median_seen(values: Floats) -> Floats:
     """The lower median of the last axis, leaving out NaN. NaN where there is nothing else."""
-    ordered = np.sort(values.reshape(-1, values.shape[-1]))  # NaN sorts last
-    middle = ((~np.isnan(ordered)).sum(1) - 1) // 2
-    medians: Floats = ordered[np.arange(len(ordered)), middle].reshape(values.shape[:-1])
-    return medians
+    ordered, count = np.sort(values), values.shape[-1]  # NaN sorts last
+    if not np.count_nonzero(unseen := np.isnan(ordered)):
+        return ordered[..., (count - 1) // 2]
+    middle = (count - 1 - unseen.sum(-1).ravel()) // 2
+    medians: Floats = ordered.reshape(-1, count)[np.arange(len(middle)), middle]
+    return medians.reshape(values.shape[:-1])
 
 
 def pose_distances(skeleton: Skeleton, poses: Floats, others: Floats) -> Floats:
     """(P, Q): the median over joints, whichever way round left and right are."""
-    straight, mirrored = (norm(p[:, None] - others) for p in (poses, poses[:, skeleton.mirrored]))
+    straight, mirrored = (
+        norm(p[:, None] - others) for p in (poses, poses.take(skeleton.mirrored, 1))
+    )
     return median_seen(np.minimum(straight, mirrored))
 
 
@@ -48,11 +63,15 @@ def moves_toward(matrix: Floats, poses: Floats, targets: Floats) -> bool:
 
 
 def keep_limbs(skeleton: Skeleton, poses: Floats, observed: Floats) -> Floats:
-    """`poses`, with each limb brought to within LIMB_SLACK of its length in `observed`."""
-    limbs = skeleton.limb_vectors @ poses
-    ratio = norm(skeleton.limb_vectors @ observed) / (norm(limbs) + 1e-9)
-    scale = np.maximum(ratio * (1 - LIMB_SLACK), np.minimum(ratio * (1 + LIMB_SLACK), 1))
-    kept: Floats = poses + skeleton.limb_carries @ (limbs * (scale - 1)[..., None])
+    """Poses (T, P, J, 3), with each limb brought to within LIMB_SLACK of `observed` (P, J, 3)."""
+    # As (3, J, T + 1, P), since NumPy is slow along an axis of three.
+    both = np.concatenate([observed[None], poses]).transpose(3, 2, 0, 1)
+    limbs = skeleton.limb_vectors @ both.reshape(3, len(skeleton), -1)
+    lengths = np.sqrt(np.square(limbs).sum(0)).reshape(-1, *both.shape[2:])
+    ratio = (lengths[:, :1] / (lengths + 1e-9)).reshape(limbs.shape[1:])
+    scale = np.maximum(ratio * (1 - LIMB_SLACK), np.minimum(ratio * (1 + LIMB_SLACK), 1.0))
+    growth = (skeleton.limb_carries @ (limbs * (scale - 1.0))).reshape(both.shape)
+    kept: Floats = poses + growth.transpose(2, 3, 1, 0)[1:]
     return kept
 
 
@@ -82,8 +101,8 @@ def gravity_rotation(up: Floats) -> Floats:
 
 def interpolation_weights(at: Floats, known: Floats) -> Floats:
     """(at, known) weights of linear interpolation, holding the end values. `known` is sorted."""
-    slots = np.arange(len(known))
-    weights: Floats = np.maximum(1 - np.abs(np.interp(at, known, slots)[:, None] - slots), 0)
+    slots = np.arange(float(len(known)))
+    weights: Floats = np.maximum(1.0 - np.abs(np.interp(at, known, slots)[:, None] - slots), 0.0)
     return weights
 
 

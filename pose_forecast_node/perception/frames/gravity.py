@@ -1,14 +1,13 @@
 """Finds which way is up from the people, and checks the frame's z axis against it."""
 
 import math
-from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.skeleton.body import Skeleton
-from pose_forecast_node.skeleton.geometry import gravity_rotation, norm
+from pose_forecast_node.skeleton.geometry import Z_AXIS, gravity_rotation, nan_as_zero, norm
 
 # Level by ROS convention, so it takes more to overrule them.
 ROBOT_FRAMES = ("map", "odom", "base_link", "base_footprint")
@@ -24,7 +23,6 @@ STRAIGHT = math.cos(math.radians(25))
 AGREEING = math.cos(math.radians(18))
 RUNNERS_LEAN = math.cos(math.radians(40))
 LYING = math.cos(math.radians(55))
-_Z = np.array([0.0, 0.0, 1.0])
 
 
 class GravityEstimator:
@@ -37,8 +35,8 @@ class GravityEstimator:
         feet = (depth == depth.max()) * skeleton.legs
         self._axes = np.stack([skeleton.spine, skeleton.pelvis - feet / max(feet.sum(), 1)])
         self._axes[1] *= feet.any()
-        self._votes: list[deque[Floats]] = [deque(maxlen=VOTES) for _ in range(3)]
-        self.up: Floats = _Z
+        self._votes: list[Floats] = [np.empty((0, 3))] * 3
+        self.up: Floats = Z_AXIS
         """The unit vector in use."""
         self.rotation: Floats | None = None
         """(3, 3): `points @ rotation` has z up. None while the frame is level already."""
@@ -58,14 +56,15 @@ class GravityEstimator:
 
     def observe(self, poses: Floats, speeds: Floats, ids: Sequence[int] = ()) -> None:
         """Poses (P, J, 3) with NaN where unseen, speeds in m/s (NaN: unknown), and ids."""
-        unseen = np.isnan(poses)
-        axes = np.where(np.abs(self._axes) @ unseen > 0, np.nan, self._axes @ np.nan_to_num(poses))
-        for row, ((spine, legs), speed) in enumerate(zip(axes, speeds, strict=True)):
-            if not norm(spine) > 0.05:
+        unknown = np.abs(self._axes) @ np.isnan(poses) > 0
+        axes = np.where(unknown, np.nan, self._axes @ nan_as_zero(poses))
+        people = zip(axes, norm(axes).tolist(), speeds.tolist(), strict=True)
+        for row, ((spine, legs), (torso_length, leg_length), speed) in enumerate(people):
+            if not torso_length > 0.05:
                 continue
-            straight = spine @ legs > STRAIGHT * norm(spine) * norm(legs)
+            straight = spine @ legs > STRAIGHT * torso_length * leg_length
             axis = spine + legs if straight else spine
-            axis = axis / norm(axis)
+            axis = axis / math.hypot(*axis)
             if self.level_by_name and not speed < RUNNING_SPEED and axis[2] > RUNNERS_LEAN:
                 continue  # they may be running
             if ids and straight:
@@ -74,18 +73,18 @@ class GravityEstimator:
             if self.level_by_name and not walking and (not straight or abs(axis[2]) < LYING):
                 self.only_lying = self.measured_tilt is None and abs(axis[2]) < LYING / 2
                 continue
-            self._votes[TORSO_ONLY if not straight else WALKING if walking else STANDING].append(
-                axis
-            )
+            kind = TORSO_ONLY if not straight else WALKING if walking else STANDING
+            self._votes[kind] = np.concatenate([self._votes[kind][1 - VOTES :], axis[None]])
         self._decide()
 
     def check(self, uptime: float) -> None:
         """Sets `error` once nearly all of the last few people have long leant the same way."""
         while len(self._people) > WITNESSES:
             del self._people[next(iter(self._people))]
-        axes = np.array([axis / norm(axis) for axis in self._people.values() if norm(axis) > 3])
-        tilt = 0.0
-        if self.stated and len(axes) >= MIN_WITNESSES:
+        witnesses, tilt = [axis for axis in self._people.values() if math.hypot(*axis) > 3], 0.0
+        if self.stated and len(witnesses) >= MIN_WITNESSES:
+            axes = np.array(witnesses)
+            axes /= norm(axes)[:, None]
             agree = axes @ axes.T > AGREEING
             mean = axes[agree[agree.sum(1).argmax()]].mean(0)
             if agree.sum(1).max() >= 0.8 * len(axes):
@@ -116,21 +115,21 @@ class GravityEstimator:
     def _decide(self) -> None:
         kinds = [kind for kind in range(3) if len(self._votes[kind]) >= QUORUM]
         if not self.level_by_name:  # with nothing else to go on, one vote beats none
-            kinds += [kind for kind in range(3) if self._votes[kind]]
+            kinds += [kind for kind in range(3) if len(self._votes[kind])]
         if not kinds:
             return
-        votes = np.array(self._votes[kinds[0]])
+        votes = self._votes[kinds[0]]
         candidates = votes[:: -1 - len(votes) // 16]
         centre = candidates[(candidates @ votes.T > AGREEING).sum(1).argmax()]
         if kinds[0] == WALKING:  # people standing lean less, so those who agree sharpen it
-            votes = np.array([*votes, *self._votes[STANDING]])
-        mean = votes[votes @ centre > AGREEING].mean(0)
-        up = mean / norm(mean)
-        self.measured_tilt = math.degrees(math.acos(np.clip(up[2], -1, 1)))
+            votes = np.concatenate([votes, self._votes[STANDING]])
+        total = (votes @ centre > AGREEING) @ votes
+        up = total / norm(total)
+        self.measured_tilt = math.degrees(math.acos(min(max(up[2], -1), 1)))
         self.only_lying = False
         if self.stated:
             return
         # People lean, so a small tilt says more about them than about the frame.
         leaning = (15, 50) if self.level_by_name else (6, 15)
         tilted = self.measured_tilt > leaning[kinds[0] == TORSO_ONLY]
-        self.up, self.rotation = (up, gravity_rotation(up)) if tilted else (_Z, None)
+        self.up, self.rotation = (up, gravity_rotation(up)) if tilted else (Z_AXIS, None)

@@ -9,7 +9,7 @@ from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.skeleton.geometry import norm, transformed
 
 MIN_JUMP = 0.02  # metres, where the people are
-MAX_STEP = 0.5  # seconds between frames, beyond which the camera may have done anything
+MAX_INTERVAL = 0.5  # seconds between frames, beyond which the camera may have done anything
 
 
 class JumpDetector:
@@ -25,10 +25,10 @@ class JumpDetector:
         if camera is None:
             return None
         last, self._last = self._last, (seconds, camera)
-        if last is None or not 0 < (step := seconds - last[0]) < MAX_STEP:
+        if last is None or not 0 < (step := seconds - last[0]) < MAX_INTERVAL:
             self._velocities.clear()
             return None
-        if not self._velocities and np.array_equal(camera, last[1]):  # a camera on a wall
+        if not self._velocities and camera.tobytes() == last[1].tobytes():  # a camera on a wall
             return None
         usual = np.sort(self._velocities, 0)[len(self._velocities) // 2] if self._ready else 0
         self._velocities.append((np.linalg.solve(last[1], camera) - np.eye(4)) / step)

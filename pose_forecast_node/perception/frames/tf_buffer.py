@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import InputError
@@ -22,6 +21,7 @@ HISTORY_NS = 3 * NANOSECONDS
 MAX_SAMPLES = 3000
 EXTRAPOLATE_NS = NANOSECONDS // 4  # TF often arrives after the skeleton that needs it
 HOLD_NS = 5 * NANOSECONDS  # for a link that is sent now and then, and has not moved
+_IDENTITY = np.eye(4)
 
 
 @dataclass
@@ -123,7 +123,7 @@ class TfBuffer:
         return targets[: targets.index(shared)], sources[: sources.index(shared)]
 
     def _climb(self, children: list[str], stamp_ns: int, hold_ns: int) -> Floats:
-        matrix: Floats = np.eye(4)
+        matrix: Floats = _IDENTITY.copy()
         for child in children:
             edge = self._edges[child]
             step = (
@@ -156,7 +156,14 @@ def _pose_at(samples: deque[StampedTransform], stamp_ns: int, hold_ns: int) -> F
 
 
 def _matrix(pose: Floats) -> Floats:
-    matrix = np.eye(4)
-    matrix[:3, :3] = Rotation.from_quat(pose[3:]).as_matrix()
-    matrix[:3, 3] = pose[:3]
-    return matrix
+    """Written out because SciPy's `Rotation` takes ten times as long for one quaternion."""
+    *at, x, y, z, w = pose.tolist()
+    s = 2 / (x * x + y * y + z * z + w * w)
+    return np.array(
+        [
+            [1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w), at[0]],
+            [s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w), at[1]],
+            [s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y), at[2]],
+            [0, 0, 0, 1],
+        ]
+    )

@@ -39,7 +39,7 @@ class FrameTransformer:
             matrix = self.transforms.lookup(frame, observation.frame_id, stamp_ns)
             poses = transformed(poses, matrix)
             self.camera_pose = matrix if self.camera_pose is None else matrix @ self.camera_pose
-        if (np.abs(poses) > MAX_DISTANCE).any():
+        if np.count_nonzero(np.abs(poses) > MAX_DISTANCE):
             poses = np.where(np.abs(poses).max(2, keepdims=True) > MAX_DISTANCE, np.nan, poses)
         self._last_frame = frame
         return frame, poses
@@ -55,7 +55,7 @@ class FrameTransformer:
         refuse_crowd(len(poses))
         # Trackers mark an unseen joint with NaN, infinity or exact zeros.
         extent = np.abs(poses).max(2, keepdims=True)
-        return np.where((extent > 0) & (extent < 1e12), poses, np.nan)
+        return np.where((extent > 0.0) & (extent < 1e12), poses, np.nan)
 
     def _in_metres(self, poses: Floats, observation: Observation, stamp_ns: int) -> Floats:
         def scale_of(points: Floats) -> float:

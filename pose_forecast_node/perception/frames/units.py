@@ -1,8 +1,7 @@
 """Tells metres from other units by the size of the people."""
 
-import numpy as np
+from collections.abc import Sequence
 
-from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import InputError
 
 METRES_PER_UNIT = {"metres": 1.0, "millimetres": 0.001, "centimetres": 0.01, "kilometres": 1000.0}
@@ -26,10 +25,10 @@ class UnitEstimator:
         self.unit: str | None = None
         self._disagreements = 0
 
-    def scale(self, sizes: Floats) -> float:
-        """Metres per unit, given each person's size relative to the rest pose (NaN: unknown)."""
-        units = [unit for size in np.asarray(sizes).tolist() if (unit := unit_of(size))]
-        if not units and not np.isnan(sizes).all():
+    def scale(self, sizes: Sequence[float]) -> float:
+        """Metres per unit, given each person's size relative to the rest pose."""
+        units = [unit for size in sizes if (unit := unit_of(size))]
+        if sizes and not units:
             raise InputError(UNKNOWN_UNIT)
         if units and self.unit not in units:
             self._disagreements += 1

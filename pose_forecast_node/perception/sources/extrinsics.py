@@ -13,7 +13,7 @@ from pose_forecast_node.skeleton.geometry import median_seen, norm, resample, tr
 
 MAX_POSES = 1500  # of the second camera's; more would take time and add nothing
 MIN_POSES = 100
-MAX_OFFSET, MAX_FRAME_GAP = 0.5, 0.25  # seconds: between the clocks, and between two frames
+MAX_SKEW, MAX_FRAME_GAP = 0.5, 0.25  # seconds: between the clocks, and between two frames
 HYPOTHESES, VOTERS = 150, 120
 SAME_POSE = 0.35  # metres, as the median over joints
 JOINT_NOISE = 0.05  # metres, beyond which a joint counts for less
@@ -58,12 +58,12 @@ class Calibrator:
         if len(self._times) < MIN_POSES:
             raise InputError(
                 f"The cameras saw someone at the same time in only {len(self._times)} frames. "
-                f"{WALK} Their clocks must be within {MAX_OFFSET} s of each other."
+                f"{WALK} Their clocks must be within {MAX_SKEW} s of each other."
             )
 
     def solve(self) -> Extrinsics:
         matrix, offset = self._first_guess(), 0.0
-        for reach, steps in ((MAX_OFFSET, 21), (0.05, 11), (0.01, 11)):
+        for reach, steps in ((MAX_SKEW, 21), (0.05, 11), (0.01, 11)):
             fits = [self._fit(matrix, offset + d) for d in np.linspace(-reach, reach, steps)]
             _, offset, matrix = min(fits, key=lambda fit: fit[0])
         for _ in range(3):
@@ -75,7 +75,7 @@ class Calibrator:
         ):
             raise InputError(
                 f"The two cameras do not seem to have seen the same motion. {WALK} "
-                f"Do it alone, and check that their clocks are within {MAX_OFFSET} s of each other."
+                f"Do it alone, and check that their clocks are within {MAX_SKEW} s of each other."
             )
         self._check_motion(matrix, offset)
         return result

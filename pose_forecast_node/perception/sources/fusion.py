@@ -21,11 +21,11 @@ from pose_forecast_node.skeleton.geometry import (
     transformed,
 )
 
-SAME_PERSON = 0.6  # metres between a detection and whom it can be
+MATCH_GATE = 0.6  # metres between a detection and whom it can be
 DUPLICATE = 0.35  # metres between two people who may be one, if no camera has ever seen both
 STAND_IN_TIME = 0.2  # seconds that someone must last, who appeared just as another vanished
 KEPT_FOR = 1.0  # seconds without any view, after which it is for the tracker to know them again
-DRIFT_TIME, MAX_OFFSET = 2.0, 0.25  # seconds and metres, toward and from the mean of the views
+DRIFT_TIME, MAX_FROM_MEAN = 2.0, 0.25  # seconds and metres, toward and from the mean of the views
 LIMB_LAG = 0.08  # seconds for which a limb's swing can be extrapolated
 STALE_LAG = 0.04  # seconds of lag at which a view counts half
 MIN_JITTER, SURPRISE = 0.008, 0.05  # metres in a frame
@@ -155,7 +155,9 @@ class Fusion:
             shared = median_seen(offset.swapaxes(1, 2))[:, None]
             offset = np.where(unmoved, shared, offset)
             offset = np.where(np.isnan(offset), people["pose"] + move - target, offset)
-        kept = np.minimum(np.exp(-step / DRIFT_TIME), MAX_OFFSET / (norm(offset)[..., None] + 1e-9))
+        kept = np.minimum(
+            np.exp(-step / DRIFT_TIME), MAX_FROM_MEAN / (norm(offset)[..., None] + 1e-9)
+        )
         people["pose"] = np.where(np.isnan(target), people["pose"] + move, target + offset * kept)
         # From the views' own frames: `move` holds our extrapolation, and would feed on itself.
         measured = _mean(people["view_velocity"] + 0 * views, weights)
@@ -179,11 +181,11 @@ class Fusion:
         expected += np.clip(time - since, -0.5, 0.5)[..., None] * people["body_velocity"][:, None]
         distances = pose_distances(self._skeleton, expected, detections)
         # Squared, so that a shift which all detections share does not change who is who.
-        rows, columns = linear_sum_assignment(np.minimum(distances, SAME_PERSON) ** 2)
+        rows, columns = linear_sum_assignment(np.minimum(distances, MATCH_GATE) ** 2)
         # Two people who were taken for one are told apart again as their views part.
         moved = np.clip(time - people["time"], -0.5, 0.5)[:, None] * people["body_velocity"]
         apart = np.nanmean(detections[columns] - people["pose"][rows], 1) - moved[rows]
-        near = (distances[rows, columns] < SAME_PERSON) & (norm(apart) < SAME_PERSON)
+        near = (distances[rows, columns] < MATCH_GATE) & (norm(apart) < MATCH_GATE)
         return rows[near], columns[near]
 
     def _admit(self, time: float, detections: Floats, *, stand_in: bool) -> None:

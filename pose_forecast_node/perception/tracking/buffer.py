@@ -1,5 +1,7 @@
 """The last moments of everyone's motion, at the camera's rate, read out at the model's."""
 
+import bisect
+
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats, Mask
@@ -10,23 +12,23 @@ MIN_SPACING = 0.006  # seconds; faster input is thinned, which bounds the buffer
 
 
 class PoseBuffer:
-    """A ring buffer of poses (P, J, 3), with the seconds (P, J) since each joint was measured."""
+    """The latest poses (P, J, 3), with the seconds (P, J) since each joint was measured."""
 
     def __init__(self, joints: int, frames: int, fps: float) -> None:
         self._offsets = np.arange(1 - frames, 1) / fps
-        self._times: Floats = np.empty(0)
+        self._times: list[float] = []
         self._poses: Floats = np.empty((0, 0, joints, 4))
 
     def append(self, time: float, poses: Floats, unseen: Floats) -> None:
-        first = max(int(self._times.searchsorted(time + self._offsets[0], "right")) - 1, 0)
+        first = max(bisect.bisect(self._times, time + self._offsets[0]) - 1, 0)
         crowded = len(self._times) > 1 and self._times[-1] - self._times[-2] < MIN_SPACING
         kept = slice(first, -1 if crowded else None)
-        self._times = np.append(self._times[kept], time)
+        self._times = [*self._times[kept], time]
         self._poses = np.concatenate([self._poses[kept], _joined(poses, unseen)[None]])
 
     def window(self) -> Floats:
         """(frames, P, J, 4): x, y, z and seconds unseen, ending on the newest poses."""
-        weights = interpolation_weights(self._times[-1] + self._offsets, self._times)
+        weights = interpolation_weights(self._times[-1] + self._offsets, np.array(self._times))
         window: Floats = weights @ self._poses.reshape(len(self._times), -1)
         return window.reshape(len(weights), *self._poses.shape[1:])
 
@@ -47,7 +49,7 @@ class PoseBuffer:
 
         A joint that comes back into view then leaves a smooth path, not a jump.
         """
-        ramp = 1 - (time - self._times[:, None, None]) / (time - since)
+        ramp = 1 - (time - np.array(self._times)[:, None, None]) / (time - since)
         self._poses[..., :3] += np.maximum(ramp, 0)[..., None] * errors
 
 

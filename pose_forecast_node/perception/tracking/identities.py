@@ -9,10 +9,10 @@ from scipy.optimize import linear_sum_assignment
 
 from pose_forecast_node._util.arrays import Floats, Ints, Mask
 from pose_forecast_node.observation import Label
+from pose_forecast_node.skeleton.anatomy import WALK_SPEED
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.geometry import median_seen, norm, pose_distances
 
-AS_EXPECTED = 0.1  # metres from where a joint was expected, within which nothing is amiss
 SAME_LABEL = 0.12  # metres of distance that the tracker's own id is worth
 GATE = 0.5  # metres within which a detection can be the same person, plus ...
 GATE_SPEED = 2.5  # ... this many for each second unseen
@@ -36,24 +36,20 @@ def associate(
     up: Floats,
 ) -> tuple[Ints, Ints]:
     """Those of the `free` tracks that detections continue, and which. They take their labels."""
-    in_order = list(people["label"]) == list(labels) and free.all()
-    if in_order and not (norm(detections - expected) > AS_EXPECTED).any():  # the usual case
-        return np.arange(len(people)), np.arange(len(people))
     unseen_for = time - people["seen_at"].max(1)
     gates = np.minimum(GATE + GATE_SPEED * unseen_for, MAX_GATE)[:, None]
     cost = pose_distances(skeleton, expected, detections)
-    cost -= SAME_LABEL * _agreeing(people["label"], labels)
+    cost -= SAME_LABEL * _agreeing(people["label"].tolist(), labels)
     # Someone seen a moment ago has a better claim than a guess at where someone hidden is.
     tracks, matched = assign(cost + 0.2 * unseen_for[:, None], (cost < gates) & free[:, None])
-    if len(tracks) < min(free.sum(), len(detections)):
+    if len(tracks) < min(np.count_nonzero(free), len(detections)):
         # Someone who vanishes as another appears nearby has most likely leapt.
         left = np.setdiff1d(np.flatnonzero(free), tracks)
         new = np.delete(np.arange(len(detections)), matched)
         offered = [labels[index] for index in new.tolist()]
         same = reidentify(people[left], unseen_for[left], detections[new], offered, up)
         tracks, matched = np.append(tracks, left[same[0]]), np.append(matched, new[same[1]])
-    for track, detection in zip(tracks, matched, strict=True):
-        people["label"][track] = labels[detection]
+    people["label"][tracks] = [labels[detection] for detection in matched.tolist()]
     return tracks, matched
 
 
@@ -72,8 +68,8 @@ def reidentify(
         # People crouch, and trackers sink a half-hidden body into the floor.
         return norm(offsets - 0.7 * (offsets @ up)[..., None] * up)
 
-    distances, agree = apart(offsets), _agreeing(people["label"], labels)
-    reach = np.minimum(RETURN_GATE + 1.6 * unseen_for, LABELLED_RETURN_GATE)[:, None]
+    distances, agree = apart(offsets), _agreeing(people["label"].tolist(), labels)
+    reach = np.minimum(RETURN_GATE + WALK_SPEED * unseen_for, LABELLED_RETURN_GATE)[:, None]
     allowed = distances < np.where(agree, reach, RETURN_GATE) + np.reshape(slack, (-1, 1))
     travel = people["sure_velocity"] * (unseen_for * (unseen_for < WALKING_ON))[:, None]
     off_path = apart(offsets[:, :, None] - PACES[:, None] * travel[:, None, None]).min(2)

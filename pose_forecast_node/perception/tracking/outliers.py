@@ -4,7 +4,7 @@ import numpy as np
 
 from pose_forecast_node._util.arrays import Floats, Mask
 from pose_forecast_node.skeleton.body import Skeleton
-from pose_forecast_node.skeleton.geometry import median_seen, norm
+from pose_forecast_node.skeleton.geometry import median_seen, nan_as_zero, norm
 
 SPIKE = 0.22  # metres that a joint may jump relative to the body, plus ...
 SPIKE_SPEED = 5.0  # ... this many for each second since it was last seen
@@ -16,12 +16,12 @@ def flipped_joints(skeleton: Skeleton, straight: Floats, mirrored: Floats, step:
     `straight` and `mirrored` are each joint's distance from where it was expected, either way.
     """
     gain = straight - 2 * mirrored
-    if not (gain > 0.05).any():
+    if not np.count_nonzero(gain > 0.05):
         return np.zeros(gain.shape, bool)
     lower = skeleton.beyond("left_hip", "right_hip")
     halves = np.stack([1 - lower, lower]) * (skeleton.mirrored != np.arange(len(skeleton)))
     counted = np.isfinite(gain) @ halves.T
-    mean_gain = np.nan_to_num(gain) @ halves.T / np.maximum(counted, 1)
+    mean_gain = nan_as_zero(gain) @ halves.T / np.maximum(counted, 1)
     flipped: Mask = ((mean_gain > 0.04 + 0.6 * step) & (counted >= 3)) @ halves > 0
     return flipped
 
@@ -29,7 +29,7 @@ def flipped_joints(skeleton: Skeleton, straight: Floats, mirrored: Floats, step:
 def spiking_joints(errors: Floats, unseen_for: Floats) -> Mask:
     """(P, J): joints that moved faster than a limb can, given errors (P, J, 3) from expected."""
     allowed = SPIKE + SPIKE_SPEED * unseen_for
-    if not (norm(errors) > allowed).any():
+    if not np.count_nonzero(norm(errors) > allowed):
         return np.zeros(allowed.shape, bool)
     spiking: Mask = norm(errors - shared_error(errors)) > allowed
     return spiking
@@ -37,4 +37,4 @@ def spiking_joints(errors: Floats, unseen_for: Floats) -> Mask:
 
 def shared_error(errors: Floats) -> Floats:
     """(P, 1, 3): how far the body as a whole is from where it was expected."""
-    return np.nan_to_num(median_seen(errors.swapaxes(1, 2)))[:, None]
+    return nan_as_zero(median_seen(errors.swapaxes(1, 2)))[:, None]

@@ -60,24 +60,24 @@ class People:
             self._restart(measurement)
         if measurement.duplicates:
             tracker.drop(measurement.duplicates)
-        rows: Ints = np.flatnonzero(~np.isnan(poses[..., 0]).all(1))
+        rows: Ints = np.isfinite(poses[..., 0]).any(1).nonzero()[0]
         placed = len(rows) * measurement.in_metres
         unlocalized = self._unlocalized.update(tick.uptime, len(poses) - placed, placed)
         if tick.lag is not None:
             rows = self._news(measurement, rows, tick.lag)
-        jump, detections = measurement.jump, poses[rows]
+        jump, detections = measurement.jump, poses.take(rows, 0)
         if jump is not None and tracker.fits_better(jump, tick.seconds, detections):
             tracker.move(jump)
 
         voting = tick.seconds - self._voted_at > VOTE_INTERVAL
         rotation = self._gravity_rotation(measurement, voting)
-        labels = [measurement.labels[row] for row in rows]
+        labels = [measurement.labels[row] for row in rows.tolist()]
         tracks = tracker.update(
             tick.seconds,
             detections,
             labels,
             rotation,
-            measurement.lags[rows],
+            measurement.lags.take(rows),
             late=tick.lag is not None,
         )
         if voting:
