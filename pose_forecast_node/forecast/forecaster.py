@@ -51,7 +51,9 @@ class Forecaster:
         self.runner = runner
         self.model = model
         self.set_coverage(coverage)
-        self._recentred = _IS_PLACE[: 3 + info.gaps] * info.fixed_frame
+        # For every joint of a pair, since NumPy is slow to repeat along an axis of three.
+        places = _IS_PLACE[: 3 + info.gaps] * float(info.fixed_frame)
+        self._recentred = np.tile(places, (2, len(self.skeleton), 1)).astype(float)
         self.context_size: int = runner.run(_probe(info)[:1])[2].shape[-1]
 
     @classmethod
@@ -88,19 +90,14 @@ class Forecaster:
         1 or more if it never was. A model of format 1 cannot use it.
         """
         poses = self._validated(history)
-        *batch, frames, people, joints, _ = poses.shape
+        batch = poses.shape[:-4]
         if self.info.gaps:
             poses = _with_gaps(poses, unseen)
         elif unseen is not None:
             raise InputError("A model of format 1 cannot be told of guesses. Leave `unseen` out.")
-        scenes = poses.reshape(math.prod(batch), frames, people, joints, poses.shape[-1])
-        positions, radii, context, heading = self._run(scenes)
-        return Forecast(
-            positions.reshape(*batch, *positions.shape[1:]),
-            (radii * self._radius_scale).reshape(*batch, *radii.shape[1:]),
-            context.reshape(*batch, *context.shape[1:]),
-            heading.reshape(*batch, *heading.shape[1:]),
-        )
+        outputs = self._run(poses.reshape(math.prod(batch), *poses.shape[-4:]))
+        outputs[1] = outputs[1] * self._radius_scale
+        return Forecast(*[output.reshape(batch + output.shape[1:]) for output in outputs])
 
     def _run(self, scenes: Floats) -> list[Floats]:
         count, _, people, joints, _ = scenes.shape
@@ -145,7 +142,8 @@ class Forecaster:
         # The graph is float32, which is too coarse for velocities far from a map's origin.
         origin = pairs[:, -1:, :1, :1] * self._recentred
         outputs = self.runner.run(np.ascontiguousarray(pairs - origin, np.float32))
-        outputs[0] = outputs[0] + origin[..., :3]
+        outputs[0] = outputs[0].astype(float)
+        outputs[0] += origin[..., :3].copy()
         return outputs
 
     def _validated(self, history: ArrayLike) -> Floats:
@@ -160,14 +158,15 @@ class Forecaster:
             raise InputError(
                 f"history holds {poses.shape[-3]} people; the limit is {MAX_PEOPLE_IN_HISTORY}."
             )
-        if not np.isfinite(poses).all():
+        if np.count_nonzero(np.isfinite(poses)) < poses.size:
             raise InputError(
                 "history holds NaN or infinity. Fill in unseen joints, or use "
                 "pose_forecast_node.pipeline.Pipeline, which does."
             )
-        if (span := np.abs(poses - poses[..., -1:, :, :1, :]).max(initial=0)) > MAX_SPAN:
+        spans = np.abs(poses - poses[..., -1:, :, :1, :].repeat(joints, -2))
+        if np.count_nonzero(spans > MAX_SPAN):
             raise InputError(
-                f"A person in history spans {span:.3g} units. Give positions in metres."
+                f"A person in history spans {spans.max():.3g} units. Give positions in metres."
             )
         return poses
 
@@ -181,9 +180,9 @@ def _with_gaps(poses: Floats, unseen: ArrayLike | None) -> Floats:
     joined[..., :3] = poses
     if unseen is not None:
         seconds = as_floats(unseen, "unseen")
-        if seconds.shape != poses.shape[:-1] or not seconds.min(initial=0) >= 0:
+        if seconds.shape != poses.shape[:-1] or np.count_nonzero(seconds >= 0.0) < seconds.size:
             raise InputError(f"unseen must have shape {poses.shape[:-1]}, and hold seconds from 0.")
-        np.minimum(seconds, 1, out=joined[..., 3])
+        np.minimum(seconds, 1.0, out=joined[..., 3])
     return joined
 
 

@@ -24,7 +24,7 @@ def network_input(
     window: Floats, unseen: Floats, ages: Floats, *, gaps: bool
 ) -> tuple[Floats, Floats | None]:
     """A model with `gaps` is told who has only just come. Any other is shown them gliding in."""
-    if (ages >= (len(window) - 1) / FPS - ROUNDING).all():
+    if not np.count_nonzero(ages < (len(window) - 1) / FPS - ROUNDING):
         return window, unseen if gaps else None
     if not gaps:
         return extend_back(window, ages), None

@@ -42,7 +42,7 @@ class Predictor:
         gaps = self._forecaster.info.gaps
         if not gaps:
             radii = radii + tracks.uncertainty
-        elif tracks.uncertainty.any():  # as after a long wait for a frame
+        elif np.count_nonzero(tracks.uncertainty):  # as after a long wait for a frame
             radii = radii + tracks.uncertainty * ~tracks.unseen.any(0)
         if not (gaps or settled.all()):
             frames = np.arange(len(tracks.window), dtype=float)

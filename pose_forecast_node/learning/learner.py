@@ -1,6 +1,6 @@
 """Learns a site while running: each forecast's truth arrives a second later, for free."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,8 +37,7 @@ INHERITED_UNTIL = 1500  # moments, by when the kernel has overtaken a linear cor
 REFIT_AT_ONCE = 64
 
 
-@dataclass(frozen=True)
-class PendingSample:
+class PendingSample(NamedTuple):
     """A forecast as it was made, to be compared with its truth. All in level coordinates."""
 
     people: Motion
@@ -115,11 +114,13 @@ class SiteLearner:
             change = _as_travel(amounts, base.heading, CURVES)
             corrected = keep_limbs(self._skeleton, base.positions + change, present)
 
-        factors = self.radii.factors(correcting, base.radii[KNOTS], novelty[1], sure)
+        factors = self.radii.factors(correcting, base.radii.take(KNOTS, 0), novelty[1], sure)
         scale = np.exp(BETWEEN_KNOTS @ factors.reshape(len(KNOTS), -1))
         radii = base.radii * scale.reshape(base.radii.shape)
-        if correcting and sure.min() < 1:  # on unfamiliar motion, a sphere holds the model's own
-            radii += (1 - sure) * norm(corrected - base.positions)
+        if correcting and np.count_nonzero(
+            sure < 1.0
+        ):  # on unfamiliar motion, a sphere holds the model's own
+            radii += (1.0 - sure) * norm(corrected - base.positions)
         published = corrected if correcting else base.positions
         made = partners, situations, novelty, corrected, published, radii
         return PendingSample(people, base, *made, measured, trusted)
@@ -200,7 +201,7 @@ class SiteLearner:
 
 
 def _faded(room: Floats) -> Floats:
-    share: Floats = np.minimum(np.maximum(room / FADE, 0), 1)
+    share: Floats = np.minimum(np.maximum(room / FADE, 0.0), 1.0)
     return share
 
 

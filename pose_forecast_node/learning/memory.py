@@ -40,7 +40,8 @@ class MotionMemory:
             (2, CAPACITY), np.float32
         )  # of squared lengths: all, and the motion
         self._kept_at = np.zeros(CAPACITY)
-        self._on_probation = np.zeros(CAPACITY, np.float32)
+        self._on_probation = np.zeros((2, CAPACITY), np.float32)
+        """What is added to a distance: nothing, and FAR for a moment on probation."""
         self._next, self._now = 0, 0.0
 
     def order(self) -> Ints:
@@ -49,24 +50,24 @@ class MotionMemory:
 
     def pass_time(self, seconds: float) -> None:
         self._now += seconds
-        self._on_probation = (self._kept_at > self._now - PROBATION) * np.float32(FAR)
+        self._on_probation[1] = (self._kept_at > self._now - PROBATION) * np.float32(FAR)
 
     def distances(self, situations: Floats) -> Floats:
         """(2, P), at most FAR: to the nearest moment, and to the nearest that is off probation."""
         count = len(self.moments)
         halves = self._halves[0, :count] - by_rows(situations, self.situations[:, :count])
-        nearest = [x.min(1, initial=np.inf) for x in (halves, halves + self._on_probation[:count])]
-        distances: Floats = np.minimum(np.square(situations).sum(1) + 2 * np.array(nearest), FAR)
-        return np.maximum(distances, 0)
+        nearest = (halves + self._on_probation[:, None, :count]).min(2, initial=np.inf)
+        distances: Floats = np.square(situations).sum(1) + 2 * nearest
+        return np.minimum(np.maximum(distances, 0), FAR)
 
     def like_motion(self, situations: Floats) -> tuple[Floats, Floats]:
         """Of the most like motion anywhere: how unlike it is (P,), and how far its place (P,)."""
         if not (count := len(self.moments)):
             return np.full(len(situations), FAR), np.full(len(situations), FAR)
-        halves = self._halves[1, :count] + self._on_probation[:count]
+        halves = self._halves[1, :count] + self._on_probation[1, :count]
         slots = (halves - situations[:, WHERE:] @ self.situations[WHERE:, :count]).argmin(1)
         gaps = np.square(situations - self.situations[:, slots].T)
-        return gaps[:, WHERE:].sum(1) + self._on_probation[slots], gaps[:, :WHERE].sum(1)
+        return gaps[:, WHERE:].sum(1) + self._on_probation[1, slots], gaps[:, :WHERE].sum(1)
 
     def add(self, moment: bytes, situation: Floats, *, proven: bool = False) -> None:
         slot, self._next = self._next, (self._next + 1) % CAPACITY
@@ -74,7 +75,7 @@ class MotionMemory:
         self.situations[:, slot] = situation
         self._halves[:, slot] = situation @ situation / 2, situation[WHERE:] @ situation[WHERE:] / 2
         self._kept_at[slot] = -np.inf if proven else self._now
-        self._on_probation[slot] = 0 if proven else FAR
+        self._on_probation[1, slot] = 0 if proven else FAR
 
     def packed(self, people: Motion, pair: list[int], truth: Floats) -> bytes:
         """`truth` is (KNOTS, J, 3), of the first of the pair."""

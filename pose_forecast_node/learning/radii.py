@@ -6,9 +6,9 @@ from pose_forecast_node._util.arrays import Floats, Mask
 from pose_forecast_node.forecast.model_info import HORIZON
 from pose_forecast_node.skeleton.geometry import interpolation_weights
 
-KNOTS = [0, 4, 9, 14, 19, 24]  # the steps at which a forecast is checked
-BETWEEN_KNOTS = interpolation_weights(np.arange(HORIZON, dtype=float), np.array(KNOTS, float))
-LEAST, MOST = np.log([0.35, 3.0])  # times the model's radius
+KNOTS = np.array([0, 4, 9, 14, 19, 24])  # the steps at which a forecast is checked
+BETWEEN_KNOTS = interpolation_weights(np.arange(HORIZON, dtype=float), KNOTS.astype(float))
+LEAST, MOST = np.log([0.35, 3.0]).tolist()  # times the model's radius
 # A site's errors go about as these powers of the model's radius, and of a moment's novelty.
 RADIUS_POWER, NOVELTY_POWER = 0.6, 0.25
 LOWEST, BIN, BINS = -4.0, 0.06, 110  # of the logarithm of an error, divided by those
@@ -69,19 +69,19 @@ class SiteRadii:
         ratios = np.log(np.where(known, errors, 0) / radii + 1e-6)
         excess = ((ratios[0] > self.widening) - self._allowed) * known
         self.widening += WIDENING_RATE * excess.sum(1, keepdims=True)
-        np.clip(self.widening, 0, MOST, out=self.widening)
+        np.minimum(np.maximum(self.widening, 0.0), MOST, out=self.widening)
 
         values = ratios + (1 - RADIUS_POWER) * np.log(radii) - NOVELTY_POWER * novelty[:, None]
-        people = known.any((0, 2)).sum()
+        people = np.count_nonzero(known.any((0, 2)))
         missed = (values > self._limits) * self._believed - 3 * self._allowed
         burst = (missed * known).sum(2, keepdims=True)
-        burst += SHARED * (burst.mean(3, keepdims=True) - burst)
+        burst += SHARED * (burst.sum(3, keepdims=True) / burst.shape[3] - burst)
         self.alarm[:] = np.maximum(
             self.alarm * np.exp(-people / ALARM_SPAN) + ALARM_RATE * burst, 0
         )
 
         cells = np.arange(0, self.counts.size, BINS).reshape(2, len(KNOTS), 1, -1)
-        slots = cells + np.clip((values - LOWEST) / BIN, 0, BINS - 1).astype(int)
+        slots = cells + np.minimum(np.maximum((values - LOWEST) / BIN, 0.0), BINS - 1.0).astype(int)
         self.forget(people / MEMORY * min(100 * self._allowed, 1))
         np.add.at(self.counts.reshape(-1), slots[:, known].ravel(), np.float32(1))
         self._limits, self._updates = self._quantiles + self.alarm, self._updates + 1

@@ -45,7 +45,7 @@ class SiteLearning:
         # A model that is not told of newcomers has their radii widened afterwards.
         trusted = settled | self._forecaster.info.gaps
         waited = scene.seconds - self._sampled_at
-        due = bool(trusted.any()) and not 0 <= waited < SAMPLE_INTERVAL
+        due = not 0 <= waited < SAMPLE_INTERVAL and bool(trusted.any())
         if due:
             self._sampled_at = scene.seconds
             self.learner.pass_time(

@@ -1,5 +1,6 @@
 """Describes what each person is doing, and where, as a point. Near points have like futures."""
 
+import cmath
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from pose_forecast_node.skeleton.geometry import norm
 
 WHERE = 6  # the first numbers are place and heading; the rest are the same anywhere in the room
 FLOOR_PERIOD = 60.0  # metres after which places repeat, so that a map's origin can be anywhere
+_TURN = cmath.tau / FLOOR_PERIOD
 PARTNER_RANGE = 5.0  # metres
 RECENT, AHEAD = 3, 14  # frames back for velocity, and the step of the forecast that is read
 NEW_FOR = 0.36  # seconds
@@ -40,10 +42,17 @@ class Situations:
         reaches = np.eye(len(skeleton))[ends] - skeleton.pelvis
         kinds = np.r_[0, 1 + skeleton.legs[ends].astype(int)]
         chest = skeleton.pelvis + skeleton.spine / 2
-        self._parts = np.array(
+        pose, velocity, travel = (
+            np.take(weights, kinds)[:, None] * np.vstack([torso, reaches])
+            for weights, torso in ((POSE, skeleton.spine), (VELOCITY, chest), (TRAVEL, chest))
+        )
+        # From the joints now, earlier and ahead, to the pelvis and then those vectors.
+        self._parts = np.vstack(
             [
-                np.take(weights, kinds)[:, None] * np.vstack([torso, reaches])
-                for weights, torso in ((POSE, skeleton.spine), (VELOCITY, chest), (TRAVEL, chest))
+                np.kron([1, 0, 0], skeleton.pelvis),
+                np.kron([1, 0, 0], pose),
+                np.kron([1, -1, 0], velocity),
+                np.kron([-1, 0, 1], travel),
             ]
         )
         self.size = WHERE + 4 + 9 * len(kinds)
@@ -59,22 +68,25 @@ class Situations:
         return nearest
 
     def of(self, people: Motion, partners: Ints, base: Forecast) -> Floats:
-        window, count = people.window, len(partners)
-        present, earlier = window[-1], window[max(-1 - RECENT, -len(window))]
-        places = self._pelvis @ present
-        motion = np.array([present, present - earlier, base.positions[AHEAD] - present])
-        offset = ((places[partners] - places)[:, None] @ base.heading)[:, 0, :2]
-        distance = np.minimum(norm(offset), PARTNER_RANGE)
-        distance[distance == 0] = PARTNER_RANGE  # alone
-        turns = places[:, :2] * (2 * np.pi / FLOOR_PERIOD)
-        parts = (
-            np.exp(1j * turns).view(float) * (PLACE * FLOOR_PERIOD / (2 * np.pi)),
-            base.heading[:, :2, 0] * HEADING,
-            distance[:, None] * DISTANCE,
-            offset * ((OFFSET * np.minimum(PARTNER_RANGE - distance, 1))[:, None]),
-            np.sqrt(np.minimum(people.ages, NEW_FOR))[:, None] * AGE,
-            ((self._parts @ motion.swapaxes(0, 1)).reshape(count, -1, 3) @ base.heading).reshape(
-                count, -1
-            ),
-        )
-        return np.concatenate(parts, 1, dtype=np.float32)
+        window = people.window
+        poses = window[-1], window[max(-1 - RECENT, -len(window))], base.positions[AHEAD]
+        parts = self._parts @ np.concatenate(poses, 1)
+        places, forward = parts[:, 0, :2].tolist(), base.heading[:, :2, 0].tolist()
+        each = zip(places, forward, partners.tolist(), people.ages.tolist(), strict=True)
+        settings = [_setting(at, ahead, places[other], age) for at, ahead, other, age in each]
+        motion = (parts[:, 1:] @ base.heading).reshape(len(parts), -1)
+        return np.concatenate([settings, motion], 1, dtype=np.float32)
+
+
+def _setting(
+    place: list[float], forward: list[float], partner: list[float], age: float
+) -> list[float]:
+    """Place, heading, the partner's distance and offset, and age. The first three are (x, y)."""
+    heading = complex(*forward)
+    offset = (complex(*partner) - complex(*place)) * heading.conjugate()
+    distance = min(abs(offset), PARTNER_RANGE) or PARTNER_RANGE  # 0 if alone
+    offset *= OFFSET * min(PARTNER_RANGE - distance, 1)
+    x, y = (cmath.rect(PLACE / _TURN, along * _TURN) for along in place)
+    heading *= HEADING
+    where = x.real, x.imag, y.real, y.imag, heading.real, heading.imag
+    return [*where, distance * DISTANCE, offset.real, offset.imag, min(age, NEW_FOR) ** 0.5 * AGE]

@@ -1,6 +1,7 @@
 """The CPU backend: ONNX Runtime on one thread."""
 
 import os
+import threading
 from typing import Any
 
 import numpy as np
@@ -35,15 +36,46 @@ class CpuBackend:
         outputs = [output.name for output in self._any_batch.get_outputs()]
         shape = tuple(n if isinstance(n, int) else ANY_SIZE for n in graph_input.shape[1:])
         self.ports = Ports(graph_input.name, shape, outputs, None if named else batch)
+        one = self._one_item
+        fixed = all(map(_is_fixed, [*one.get_inputs(), *one.get_outputs()]))
+        self._bound = _BoundSession(one) if fixed else None
         metadata = self._any_batch.get_modelmeta().custom_metadata_map
         self.metadata: str = metadata.get(METADATA_KEY, "")
 
     def run(self, batch: Floats) -> list[Floats]:
+        if self._bound and batch.shape == self._bound.input.shape:
+            return self._bound.run(batch)
         if len(batch) <= CHUNK:
             session = self._one_item if len(batch) == 1 else self._any_batch
             return list(session.run(self.ports.outputs, {self.ports.input: batch}))
         pieces = [self.run(batch[start : start + CHUNK]) for start in range(0, len(batch), CHUNK)]
         return [np.concatenate(output) for output in zip(*pieces, strict=True)]
+
+
+class _BoundSession:
+    """A graph of fixed shapes on buffers of its own, which spares each call its set-up."""
+
+    def __init__(self, session: Any) -> None:
+        self._session, self._binding, self._lock = session, session.io_binding(), threading.Lock()
+
+        def buffer(port: Any, bind: Any) -> Floats:
+            array = np.zeros(port.shape, np.float32)
+            bind(port.name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
+            return array
+
+        self.input = buffer(session.get_inputs()[0], self._binding.bind_input)
+        self._outputs = [buffer(port, self._binding.bind_output) for port in session.get_outputs()]
+
+    def run(self, batch: Floats) -> list[Floats]:
+        with self._lock:
+            self.input[:] = batch
+            self._session.run_with_iobinding(self._binding)
+            return [output.copy() for output in self._outputs]
+
+
+def _is_fixed(port: Any) -> bool:
+    sizes = port.shape or [None]  # an unknown rank reads as no axes
+    return port.type == "tensor(float)" and all(isinstance(size, int) for size in sizes)
 
 
 def _session(model: ModelFile, fixed_sizes: dict[str, int], convolutional: bool) -> Any:

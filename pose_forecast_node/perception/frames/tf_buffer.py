@@ -156,7 +156,7 @@ def _pose_at(samples: deque[StampedTransform], stamp_ns: int, hold_ns: int) -> F
 
 
 def _matrix(pose: Floats) -> Floats:
-    """Written out because SciPy's `Rotation` takes ten times as long for one quaternion."""
+    """Written out because SciPy's `Rotation` takes five times as long for one quaternion."""
     *at, x, y, z, w = pose.tolist()
     s = 2 / (x * x + y * y + z * z + w * w)
     return np.array(
