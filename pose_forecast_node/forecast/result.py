@@ -51,7 +51,7 @@ class Result:
         """(P, J, 3) at the stamp."""
         return _joined(self.scene, self.scene.tracks.window[-1], self.scene.lost.poses)
 
-    @property
+    @cached_property
     def present_radii(self) -> Floats:
         """(P, J): 0 for a joint that has just been measured."""
         tracks = self.scene.tracks
@@ -60,6 +60,16 @@ class Result:
         )
         radii: Floats = np.minimum(guessed, self.radii[0])
         return radii
+
+    @cached_property
+    def all_positions(self) -> Floats:
+        """(26, P, J, 3): `present`, and then `positions`."""
+        return np.concatenate([self.present[None], self.positions])
+
+    @cached_property
+    def all_radii(self) -> Floats:
+        """(26, P, J): `present_radii`, and then `radii`."""
+        return np.concatenate([self.present_radii[None], self.radii])
 
 
 def _joined(scene: Scene, tracked: NDArray[Any], lost: Any, axis: int = 0) -> NDArray[Any]:

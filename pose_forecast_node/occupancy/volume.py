@@ -1,7 +1,7 @@
 """A person as capsules, now and through the forecast."""
 
+import math
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -9,12 +9,11 @@ from scipy.spatial.distance import cdist
 from pose_forecast_node._util.arrays import Floats, Mask
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.forecast.result import Result
-from pose_forecast_node.skeleton.body import TORSO, Skeleton
+from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.geometry import interpolation_weights, norm
 
-TRUNK, LIMB = 0.13, 0.07  # metres of flesh around the lines of the skeleton
-EXTREMITY = 0.18  # a hand, a foot or the skull reaches this far past the last joint
 DIP = 0.01  # metres on the balls between two joints, for the dips between them
+MERGE = 0.08  # metres by which a sphere may grow, to stand in for others
 
 
 @dataclass(frozen=True)
@@ -32,15 +31,13 @@ class Volume:
     @classmethod
     def around(cls, skeleton: Skeleton, positions: Floats, uncertainty: Floats) -> "Volume":
         """Positions (S, P, J, 3) from the present on, and how far off each may be."""
-        times = np.arange(len(positions)) / FPS
-        return cls(times, positions, uncertainty + _thickness(skeleton), skeleton)
+        times = np.arange(len(positions), dtype=float) / FPS
+        return cls(times, positions, uncertainty + skeleton.thickness, skeleton)
 
     @classmethod
     def of(cls, result: Result, skeleton: Skeleton, horizon: float) -> "Volume":
-        steps = int(np.ceil(horizon * FPS - 1e-6))
-        positions = np.concatenate([result.present[None], result.positions[:steps]])
-        radii = np.concatenate([result.present_radii[None], result.radii[:steps]])
-        return cls.around(skeleton, positions, radii)
+        steps = math.ceil(horizon * FPS - 1e-6) + 1
+        return cls.around(skeleton, result.all_positions[:steps], result.all_radii[:steps])
 
     def clearance(self, centres: Floats, radii: Floats) -> Floats:
         """(S, N): from N spheres to the nearest body. Negative inside; infinite for nobody."""
@@ -48,7 +45,8 @@ class Volume:
         steps, _, joints, _ = self.positions.shape
         origin = centres[0] if len(centres) else 0  # keeps the squares small
         ends = np.concatenate([self.positions - origin, self.radii[..., None]], -1)
-        ends = ends.reshape(-1, joints, 4).transpose(2, 0, 1) @ _lines(self.skeleton)[:, None]
+        edges = self.skeleton.edge_vectors.swapaxes(1, 2)[:, None]
+        ends = ends.reshape(-1, joints, 4).transpose(2, 0, 1) @ edges
         start, line = ends.reshape(2, 4, -1)
         length = np.sqrt(np.einsum("ij,ij->j", line[:3], line[:3])) + 1e-9
         line /= length
@@ -67,61 +65,39 @@ class Volume:
 
     def balls(self, times: Floats) -> Floats:
         """(times, B, 4): centres and radii of balls along the capsules, person by person."""
-        ends = np.concatenate([self.positions, self.radii[..., None]], -1)
+        ends = self._ends()
         then = interpolation_weights(times, self.times) @ ends.reshape(len(ends), -1)
-        balls: Floats = _ball_weights(self.skeleton) @ then.reshape(len(times), *ends.shape[1:])
+        balls: Floats = self.skeleton.edge_points @ then.reshape(len(times), *ends.shape[1:])
         balls[:, :, len(self.skeleton) :, 3] += DIP
         return balls.reshape(len(times), -1, 4)
 
     def spheres(self, person: int) -> tuple[Floats, Floats]:
         """Centres (N, 3) and radii of a few dozen spheres that hold one person's capsules."""
-        first, second = self.skeleton.edges.T
-        share = np.linspace(0, 1, 4)[:, None, None]
-        ends = np.dstack([self.positions[:, person], self.radii[:, person]])
-        line = ends[:, second] - ends[:, first]
-        balls = ends[:, None, first] + line[:, None] * share
-        # Between two spheres on a line the surface dips; this much more radius fills the dip.
-        balls[..., 3] = np.hypot(balls[..., 3], norm(line[:, None, :, :3]) / 6)
-        return _fewer(balls.reshape(-1, 4))
+        ends, points = self._ends()[:, person], self.skeleton.edge_points
+        balls, (_, vectors) = points @ ends, self.skeleton.edge_vectors
+        on_edge = points @ np.abs(vectors.T) > 0.99
+        # Between two balls on an edge the surface dips; this much more radius fills the dip.
+        longest = (norm(vectors @ ends[..., :3])[:, None] * on_edge).max(2)
+        return _fewer(balls[..., :3].reshape(-1, 3), np.hypot(balls[..., 3], longest / 6).ravel())
 
-
-@cache
-def _thickness(skeleton: Skeleton) -> Floats:
-    parents = {parent for parent, _ in skeleton.limbs}
-    return np.array(
-        [TRUNK if j in TORSO else LIMB if j in parents else EXTREMITY for j in skeleton.joints]
-    )
-
-
-@cache
-def _lines(skeleton: Skeleton) -> Floats:
-    """(2, J, edges) weights: where each edge starts, and its vector."""
-    first, second = np.eye(len(skeleton))[skeleton.edges.T]
-    return np.stack([first.T, (second - first).T])
-
-
-@cache
-def _ball_weights(skeleton: Skeleton) -> Floats:
-    """(balls, J): one ball at each joint, and two on each edge."""
-    start, line = _lines(skeleton)
-    return np.vstack([np.eye(len(skeleton)), (start + line / 3).T, (start + 2 * line / 3).T])
+    def _ends(self) -> Floats:
+        """(S, P, J, 4): the centre and radius at each joint."""
+        return np.concatenate([self.positions, self.radii[..., None]], -1)
 
 
 def balls_on_hands(skeleton: Skeleton) -> Mask:
     """Which of one person's `Volume.balls` are on a hand, or on the forearm that carries it."""
     wrists = [joint.endswith("wrist") for joint in skeleton.joints]
-    return np.asarray(_ball_weights(skeleton) @ wrists > 0)
+    return np.asarray(skeleton.edge_points @ wrists > 0)
 
 
-MERGE = 0.08  # metres by which a sphere may grow, to stand in for others
-
-
-def _fewer(balls: Floats) -> tuple[Floats, Floats]:
-    kept = []
-    while len(balls):
-        largest = balls[balls[:, 3].argmax()]
-        needed = norm(balls[:, :3] - largest[:3]) + balls[:, 3]
-        held = needed <= largest[3] + MERGE
-        kept.append([*largest[:3], needed[held].max()])
-        balls = balls[~held]
-    return np.array(kept)[:, :3], np.array(kept)[:, 3]
+def _fewer(centres: Floats, radii: Floats) -> tuple[Floats, Floats]:
+    """The largest ball grows to hold those around it, and so on. It uses up `radii`."""
+    kept, grown = [], []
+    while (radius := radii[largest := radii.argmax()]) > 0:
+        needed = cdist(centres[largest, None], centres)[0] + radii
+        held = needed <= radius + MERGE
+        kept.append(largest)
+        grown.append(needed[held].max())
+        radii[held] = -np.inf
+    return centres[kept], np.array(grown)

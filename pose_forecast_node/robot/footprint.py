@@ -1,5 +1,6 @@
 """The floor that people take up: discs through time, and points that Nav2's filters keep."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,6 @@ from pose_forecast_node._util.arrays import Floats, Mask
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.forecast.result import Result
 from pose_forecast_node.messages.footprints import Footprints
-from pose_forecast_node.occupancy.volume import Volume
 from pose_forecast_node.perception.frames.gravity import ROBOT_FRAMES
 from pose_forecast_node.perception.tracking.lost import BRAKING_TIME, LOST_RADIUS, MAX_BRAKING
 from pose_forecast_node.robot.view import BODY_RADIUS, View
@@ -62,7 +62,7 @@ class Discs:
     def swept(self, seconds: float) -> Floats:
         """(N, 3) in the scene's frame: a grid that fills the discs, up to `seconds`."""
         points: list[Floats] = [np.empty((0, 3))]
-        steps = int(np.ceil(seconds * FPS - 1e-6)) + 1
+        steps = math.ceil(seconds * FPS - 1e-6) + 1
         for person, margin in enumerate(np.minimum(self.uncertainty, UNSEEN_MARGIN)):
             centres = self.centres[:steps, person].reshape(-1, 2) / SPACING
             # Half a cell more, so that the outermost points lie on the outline on average.
@@ -73,7 +73,11 @@ class Discs:
         return np.concatenate(points)
 
     def _lifted(self, places: Floats, floor: Floats, height: float) -> Floats:
-        z = (places * floor[..., :2]).sum(-1) + floor[..., 2] + height
+        z = (
+            places[..., 0] * floor[..., 0]
+            + places[..., 1] * floor[..., 1]
+            + (floor[..., 2] + height)
+        )
         return self.result.scene.from_gravity_frame(np.concatenate([places, z[..., None]], -1))
 
 
@@ -82,30 +86,29 @@ class FloorProjector:
 
     def __init__(self, skeleton: Skeleton) -> None:
         self._skeleton, self._torso = skeleton, skeleton.indices(*TORSO)
-        rest = skeleton.rest_pose[None, None]
-        self._flesh = Volume.around(skeleton, rest, np.zeros(rest.shape[:3])).radii[0, 0]
         self._left_view: set[int] = set()
 
     def project(self, result: Result, base: Floats | None, views: Sequence[View]) -> Discs:
         """`base` (4, 4) is the robot in the scene's frame, if TF has it, as the `views` are."""
-        positions = np.concatenate([result.present[None], result.positions])
-        level, guessed = result.scene.to_gravity_frame(positions), result.present_radii
-        growth = np.maximum(np.concatenate([guessed[None], result.radii]) - guessed, 0)
-        uncertainty = np.minimum(guessed[:, self._torso].min(1), LOST_RADIUS)
+        level, guessed = result.scene.to_gravity_frame(result.all_positions), result.present_radii
+        centres, floor = level[..., :2].copy(), _floor(result, level[0], base)
+        radii = self._skeleton.thickness + REACH_SHARE * np.maximum(result.all_radii - guessed, 0.0)
+        if not np.count_nonzero(guessed) + np.count_nonzero(result.unseen_for):  # all in full view
+            self._left_view.clear()
+            return Discs(result, centres, radii, np.zeros(len(floor)), result.lost, floor)
+        uncertainty = np.minimum(guessed.take(self._torso, 1).min(1), LOST_RADIUS)
         left_view, (speeds, carried) = self._exits(result, views), self._motion(result)
         out_of_view, walked_out = left_view & result.lost, left_view & (speeds > WALKING)
         # Anyone else who vanishes may have stopped there, or fallen.
         trail = np.minimum(carried, uncertainty) * ~out_of_view
-        limbs = self._limbs(result, speeds, base)
-        radii = self._flesh + REACH_SHARE * growth + trail[:, None] + limbs
-        centres = level[..., :2].copy()
+        radii += trail[:, None] + self._limbs(result, speeds, base)
         # A walker is held in mid-stride, but if they are there at all, they are standing.
         if (halted := out_of_view & walked_out).any():
             centres[:, halted] = centres[:, halted][:, :, self._torso].mean(2, keepdims=True)
             radii[:, halted] = BODY_RADIUS
         beyond = np.maximum(REACH_SHARE * uncertainty - trail, 0)
         beyond = np.where(left_view, np.minimum(beyond, SHUFFLE), beyond)
-        return Discs(result, centres, radii, beyond, out_of_view, _floor(result, level[0], base))
+        return Discs(result, centres, radii, beyond, out_of_view, floor)
 
     def _limbs(self, result: Result, speeds: Floats, base: Floats | None) -> Floats:
         """(P, J) metres by which the guessed limbs of those in sight may stick out."""
@@ -161,8 +164,17 @@ def _floor(result: Result, poses: Floats, base: Floats | None) -> Floats:
 
 def _cells(centres: Floats, radii: Floats) -> Floats:
     """(N, 2): the points with whole coordinates that are inside any of these discs."""
-    low, high = np.floor((centres.T - radii).min(1)), np.ceil((centres.T + radii).max(1))
-    x, y = (np.arange(a, b + 1) for a, b in zip(low, high, strict=True))
-    spare = radii[:, None] ** 2 - (x - centres[:, :1]) ** 2
-    rows, columns = np.nonzero((spare[:, :, None] >= (y - centres[:, 1:])[:, None] ** 2).any(0))
-    return np.column_stack([x[rows], y[columns]])
+    across, along = centres.T[..., None]
+    radii = radii[:, None]
+    x = np.arange(math.floor((across - radii).min()), math.ceil((across + radii).max()) + 1.0)
+    # A disc covers one span of y at each x. Count the spans that have begun and not yet ended.
+    spare = radii * radii - np.square(x - across)
+    half, low = np.sqrt(np.maximum(spare, 0.0)), math.floor((along - radii).min())
+    height = math.ceil((along + radii).max()) + 2 - low
+    middle, covered = along + (np.arange(len(x)) * height - low), spare >= 0.0
+    begun, ended = (
+        np.bincount(cells[covered].astype(int), minlength=len(x) * height)
+        for cells in (np.ceil(middle - half), np.floor(middle + half) + 1.0)
+    )
+    rows, columns = np.divmod((begun - ended).cumsum().nonzero()[0], height)
+    return np.column_stack([x[rows], columns + low])

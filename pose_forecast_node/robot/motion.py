@@ -54,7 +54,7 @@ class SeenMotion:
     def base_moves(self) -> bool:
         """Whether the URDF's root does, which no trajectory or command tells."""
         (first, _), (last, _) = self._history[0], self._history[-1]
-        return bool(np.abs(last.root - first.root).max() > MIN_SPEED)
+        return bool(np.count_nonzero(np.abs(last.root - first.root) > MIN_SPEED))
 
     def velocities(self) -> Floats | None:
         """(N, 3), or None if the arm shows no steady heading."""

@@ -38,14 +38,11 @@ class Separation(NamedTuple):
 def forecast_reach(space: OccupiedSpace) -> Volume:
     """How far people may come in any one direction, through the whole forecast."""
     result, tracks = space.result, space.result.scene.tracks
-    share = np.ones((len(result.person_ids), 1))
-    share[~result.lost, 0] -= (1 - ONE_SIDED) * (
-        (tracks.unseen_for <= IN_VIEW) & (tracks.ages >= IN_VIEW)
-    )
-    guessed = result.present_radii
-    radii = np.concatenate([guessed[None], np.maximum(share * result.radii, guessed)])
-    positions = np.concatenate([result.present[None], result.positions])
-    return Volume.around(space.skeleton, positions, radii)
+    each = zip(tracks.ids.tolist(), tracks.unseen_for.tolist(), tracks.ages.tolist(), strict=True)
+    in_view = {person for person, unseen_for, age in each if unseen_for <= IN_VIEW <= age}
+    shares = [ONE_SIDED if person in in_view else 1.0 for person in result.person_ids.tolist()]
+    radii = np.maximum(np.array(shares)[:, None] * result.all_radii, result.present_radii)
+    return Volume.around(space.skeleton, result.all_positions, radii)
 
 
 class SeparationMonitor:
@@ -103,7 +100,7 @@ class SeparationMonitor:
     def _stopping_scale(self, space: OccupiedSpace, state: ArmState, now_ns: int) -> float:
         settings, seen = self.settings, self._seen
         stops = Stops.of(settings, max(now_ns - state.stamp_ns, 0) / NANOSECONDS)
-        people = self._reach(space).balls(space.age + np.concatenate([[0], stops.times]))
+        people = self._reach(space).balls(space.age + np.array([0.0, *stops.times]))
         exempt = None
         if self.handover.running(now_ns, settings):
             exempt = self.handover.exempt(state.cover, space.result, space.skeleton, settings)

@@ -9,17 +9,18 @@ from pose_forecast_node._util.arrays import Floats, Mask
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.geometry import norm
 
-SCALES = np.linspace(0, 1, 6)  # those that are tried; between two, the answer is interpolated
+SCALES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)  # are tried; between two, the answer is interpolated
 PERIOD = 0.05  # seconds until the next scale, at the most
 RECEDING = 0.2  # the share of a sphere's motion that must lead away, for it to be moving away
 STILL = 1e-5  # metres between two points of a path; less is rounding
 FAR = np.float32(1e3)  # metres added to a gap that does not count
+_IS_CENTRE = np.array([1.0, 1, 1, 0])  # of a ball; slicing would take twice as long
 
 
 class Stops(NamedTuple):
     """How the arm comes to rest from each of the K `SCALES`, if told to at the next chance."""
 
-    times: Floats
+    times: list[float]
     """(K,) seconds from now."""
     progress: Floats
     """(K,) how far along its path, in seconds at full speed."""
@@ -27,12 +28,15 @@ class Stops(NamedTuple):
     @classmethod
     def of(cls, settings: Settings, state_age: float) -> "Stops":
         """It carries on through every delay, and then brakes evenly."""
-        braking, late = SCALES * settings.stopping_time, settings.reaction_time + state_age
+        stopping, late = settings.stopping_time, settings.reaction_time + state_age
         # Until it reacts it obeys earlier scales, which are higher if it is being slowed.
-        earlier = np.minimum(SCALES + late / 2 / max(settings.stopping_time, PERIOD), 1)
-        progress = earlier * late + SCALES * (PERIOD + braking / 2)
-        progress[0] = 0
-        return cls(PERIOD + settings.reaction_time + braking, progress)
+        higher = late / 2 / max(stopping, PERIOD)
+        times = [PERIOD + settings.reaction_time + scale * stopping for scale in SCALES]
+        progress = [
+            scale and min(scale + higher, 1) * late + scale * (PERIOD + scale * stopping / 2)
+            for scale in SCALES
+        ]
+        return cls(times, np.array(progress))
 
 
 class Path(NamedTuple):
@@ -69,9 +73,9 @@ def highest_scale(path: Path, people: Floats, distance: float, exempt: Mask | No
     travel = steps.sum(0)
     within = np.where(travel > STILL, travel + radii[-1] + distance, -np.inf)
     # One ball for all times shows which pairs need no closer look.
-    middle = people[len(people) // 2, :, :3]
-    bounds = (norm(people[..., :3] - middle) + people[..., 3]).max(0)
-    near = cdist(centres[0], middle) - bounds < within[:, None]
+    middle = people[len(people) // 2]
+    bounds = (np.sqrt(np.square(people - middle) @ _IS_CENTRE) + people[..., 3]).max(0)
+    near = cdist(centres[0], middle[:, :3]) - bounds < within[:, None]
     if exempt is not None:
         near &= ~exempt
     (spheres,), (balls,) = near.any(1).nonzero(), near.any(0).nonzero()

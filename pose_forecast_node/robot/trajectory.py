@@ -12,6 +12,7 @@ from pose_forecast_node.observation import NANOSECONDS
 from pose_forecast_node.robot.kinematics import Kinematics
 from pose_forecast_node.robot.model import MAX_POSITION, ArmState
 from pose_forecast_node.robot.stopping import Path, Stops
+from pose_forecast_node.skeleton.geometry import norm
 
 STEP = 0.005  # seconds between samples
 MAX_DURATION, MAX_POINTS = 300.0, 10_000
@@ -71,7 +72,7 @@ class Trajectory:
         joints = self._columns @ state.joints
         offsets = samples[first : first + math.ceil(elapsed / STEP) + 6] - joints
         offsets -= self._turn * np.rint(offsets / math.tau)  # TF gives an angle without its turns
-        nearest = int(np.einsum("ij,ij->i", offsets, offsets).argmin())
+        nearest = int(norm(offsets).argmin())
         if max(map(abs, offsets[nearest].tolist())) > TOLERANCE:
             return None
         self._index, self._matched_ns = first + nearest, state.stamp_ns

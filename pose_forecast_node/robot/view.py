@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -70,22 +71,31 @@ class View:
         `base` (4, 4) gives the floor. A ray ends early at any of the `people` (P, 3).
         """
         rotation, origin = base[:3, :3], base[:3, 3]
-        camera = ((self.pose[:3, 3] - origin) @ rotation)[:2]
-        ways = np.column_stack([np.cos(BEARINGS), np.sin(BEARINGS)])
-
-        def placed(ranges: Floats, z: float) -> Floats:
-            ends: Floats = (camera + ranges[..., None] * ways) @ rotation[:, :2].T
-            return ends + origin + z * rotation[:, 2]
-
-        # The longest is a little short of the reach, which is measured on the slant.
-        ranges = (np.arange(RANGE_STEPS)[:, None] + 0.5) * self.reach / RANGE_STEPS
-        lengths = (ranges * self.sees(placed(ranges, WAIST))).max(0)
-        offsets = ((people - origin) @ rotation)[:, :2] - camera
+        # Rounded, so that a camera that is fixed to the robot finds its answer in the cache.
+        mount = np.vstack([self.axes.T, self.pose[:3, 3] - origin]) @ rotation
+        ways, lengths = _rays((mount.round(9) + 0.0).tobytes(), self.field, self.reach)
+        offsets = ((people - origin) @ rotation - mount[3])[:, :2]
         along = offsets @ ways.T
-        hit = (along > 0) & (norm(offsets)[:, None] ** 2 - along**2 < BODY_RADIUS**2)
+        hit = (along > 0.0) & (norm(offsets)[:, None] ** 2 - along**2 < BODY_RADIUS**2)
         lengths = np.minimum(lengths, np.where(hit, along, np.inf).min(0, initial=np.inf))
-        ends = placed(lengths, height)[lengths > 0]
-        return np.asarray((ends - self.pose[:3, 3]) @ self.pose[:3, :3])
+        to_own = rotation.T @ self.pose[:3, :3]
+        ends: Floats = (lengths[:, None] * ways) @ to_own[:2] + (height - mount[3, 2]) * to_own[2]
+        return ends
+
+
+@lru_cache(maxsize=32)
+def _rays(mount: bytes, field: FieldOfView, reach: float) -> tuple[Floats, Floats]:
+    """The directions (N, 2) in which a camera sees floor, and how far, in the robot's frame.
+
+    `mount` holds its three axes and its place, as rows.
+    """
+    pose = np.frombuffer(mount).reshape(4, 3).T
+    ways = np.column_stack([np.cos(BEARINGS), np.sin(BEARINGS)])
+    # The longest is a little short of the reach, which is measured on the slant.
+    ranges = (np.arange(RANGE_STEPS)[:, None] + 0.5) * reach / RANGE_STEPS
+    waists = np.insert(pose[:2, 3] + ranges[..., None] * ways, 2, WAIST, -1)
+    lengths = (ranges * View("", pose, pose[:, :3], field, reach).sees(waists)).max(0)
+    return ways[lengths > 0], lengths[lengths > 0]
 
 
 class Cameras:

@@ -9,6 +9,8 @@ from pose_forecast_node._util.arrays import Floats, Ints
 from pose_forecast_node.errors import InputError
 
 TORSO = ("left_shoulder", "right_shoulder", "left_hip", "right_hip")
+TRUNK, LIMB = 0.13, 0.07  # metres of flesh around the lines of the skeleton
+EXTREMITY = 0.18  # a hand, a foot or the skull reaches this far past the last joint
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,14 @@ class Skeleton:
         )
 
     @cached_property
+    def thickness(self) -> Floats:
+        """(J,) metres of body around each joint."""
+        parents = {parent for parent, _ in self.limbs}
+        return np.array(
+            [TRUNK if j in TORSO else LIMB if j in parents else EXTREMITY for j in self.joints]
+        )
+
+    @cached_property
     def edges(self) -> Ints:
         """(lines, 2) joint indices that draw a stick figure."""
         ls, rs, lh, rh = TORSO
@@ -112,6 +122,18 @@ class Skeleton:
         if "head" in self.joints:
             lines += [("head", ls), ("head", rs)]
         return np.array([self.indices(*line) for line in lines])
+
+    @cached_property
+    def edge_vectors(self) -> Floats:
+        """(2, lines, J) weights: where each edge starts, and its vector."""
+        first, second = np.eye(len(self))[self.edges.T]
+        return np.stack([first, second - first])
+
+    @cached_property
+    def edge_points(self) -> Floats:
+        """(J + 2 * lines, J) weights: each joint, and the points that cut each edge in three."""
+        start, line = self.edge_vectors
+        return np.vstack([np.eye(len(self)), start + line / 3, start + 2 * line / 3])
 
 
 _SIDES = {"left": 1, "right": -1}
