@@ -1,9 +1,9 @@
 """People in, forecasts out. The node and every command drive this one object."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.forecast.forecaster import Forecaster
+from pose_forecast_node.forecast.forecaster import Forecast, Forecaster
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.forecast.predictor import Predictor
 from pose_forecast_node.forecast.result import Result
@@ -14,6 +14,7 @@ from pose_forecast_node.occupancy.occupancy import Occupancy
 from pose_forecast_node.occupancy.presence import Presence
 from pose_forecast_node.perception.sources.rig import Rig
 from pose_forecast_node.perception.tracking.people import People
+from pose_forecast_node.perception.tracking.scene import Scene
 from pose_forecast_node.robot.model import Robot
 from pose_forecast_node.settings import Settings, parse_settings
 
@@ -57,6 +58,8 @@ class Pipeline:
         self.learning = SiteLearning(forecaster, settings)
         self.predictor = Predictor(forecaster, self.learning.refine)
         self.occupancy = Occupancy(forecaster.skeleton, settings, self.robot.locate)
+        self.ahead: Callable[[Scene], Forecast | InputError | None] = lambda _: None
+        """The network's answer for a scene, if `replay` has had it worked out already."""
 
     def step(self, observation: Observation, received_ns: int | None = None) -> Result | None:
         """One forecast. Raises InputError, with the reason, for a frame that must get none.
@@ -66,15 +69,19 @@ class Pipeline:
         """
         received_ns = observation.stamp_ns if received_ns is None else received_ns
         try:
-            if (measurement := self.source.read(observation, received_ns)) is None:
+            if (scene := self.track(observation, received_ns)) is None:
                 return None
-            scene = self.people.update(measurement)
-            result = self.predictor.predict(scene)
+            result = self.predictor.predict(scene, self.ahead(scene))
         except Exception as error:  # whatever the cause, these people have no forecast
             self.occupancy.refuse(len(observation.poses), error)
             raise
         self.occupancy.update(result)
         return result
+
+    def track(self, observation: Observation, received_ns: int) -> Scene | None:
+        """The first two stages of `step` alone."""
+        measurement = self.source.read(observation, received_ns)
+        return None if measurement is None else self.people.update(measurement)
 
     def tune(self, changes: Mapping[str, object]) -> None:
         """Changes settings while running. Raises InputError, and changes none, if any is bad."""

@@ -13,18 +13,21 @@ def pair_by_nearness(places: Floats) -> Ints:
     neighbour, or of themselves if alone. The first P entries hold everyone exactly once.
     """
     scenes, people = places.shape[:2]
-    distance = norm(places[:, :, None] - places[:, None])
-    distance[:, range(people), range(people)] = np.inf
-    rows = np.arange(scenes)
-    free = distance.copy()
-    waiting = np.ones((scenes, people), bool)
-    pair_index = []
-    for _ in range(people // 2):
-        for person in np.divmod(free.reshape(scenes, -1).argmin(1), people):
-            free[rows, person] = free[rows, :, person] = np.inf
-            waiting[rows, person] = False
-            pair_index.append(person)
-    if people % 2:
-        last = waiting.argmax(1)
-        pair_index += [last, distance[rows, last].argmin(1)]
-    return np.stack(pair_index, 1)
+    order = norm(places[:, :, None] - places[:, None]).reshape(scenes, -1).argsort(kind="stable")
+    return np.array([_paired(nearest_first, people) for nearest_first in order.tolist()])
+
+
+def _paired(nearest_first: list[int], people: int) -> list[int]:
+    """`nearest_first` holds each pair as `first * people + second`."""
+    waiting, pair_index = set(range(people)), []
+    for pair in nearest_first:
+        first, second = divmod(pair, people)
+        if first != second and first in waiting and second in waiting:
+            waiting -= {first, second}
+            pair_index += first, second
+            if len(waiting) < 2:
+                break
+    for last in waiting:
+        others = (pair % people for pair in nearest_first if pair // people == last)
+        pair_index += last, next((other for other in others if other != last), last)
+    return pair_index

@@ -1,7 +1,9 @@
 """The third stage: from a scene to where everyone will be."""
 
+import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,6 +16,8 @@ from pose_forecast_node.forecast.result import Result
 from pose_forecast_node.perception.tracking.scene import Scene
 from pose_forecast_node.skeleton.geometry import interpolation_weights
 
+T = TypeVar("T")
+BATCH = 64  # frames that each stage takes at a time, which keeps it in the cache
 Refiner = Callable[[Scene, Forecast, Mask], tuple[Floats, Floats]]
 """Positions and radii to publish, from the network's and who has been seen for a whole window."""
 
@@ -68,3 +72,10 @@ class Predictor:
         tracks = scene.tracks
         window = scene.to_gravity_frame(tracks.window)
         return network_input(window, tracks.unseen, tracks.ages, gaps=self._forecaster.info.gaps)
+
+
+def batches(items: Iterable[T], scene_of: Callable[[T], Scene]) -> Iterator[list[T]]:
+    """In order, as `Predictor.run_together` takes them."""
+    for _, alike in itertools.groupby(items, lambda item: len(scene_of(item).tracks.ids)):
+        while batch := list(itertools.islice(alike, BATCH)):
+            yield batch

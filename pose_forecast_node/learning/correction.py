@@ -35,7 +35,7 @@ class StreamingKernel:
 
     def features(self, situations: Floats) -> Floats:
         """(N, FEATURES), each row of unit length."""
-        phases = situations @ self._waves
+        phases = situations.dot(self._waves)
         waves: Floats = np.concatenate([np.cos(phases), np.sin(phases)], 1) * (2 / FEATURES) ** 0.5
         return waves
 

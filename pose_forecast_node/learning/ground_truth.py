@@ -14,6 +14,7 @@ from pose_forecast_node.skeleton.geometry import resample
 T = TypeVar("T")
 
 MAX_GAP = 0.25  # seconds between frames, beyond which the motion between them is not known
+LENGTH = float(STEP_TIMES[-1])  # seconds that a forecast covers
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,7 @@ class GroundTruthBuffer(Generic[T]):
         broken = self._scenes and self._scenes[-1].segment != scene.segment
         outcomes = self.finish() if broken else []
         self._scenes.append(scene)
-        while (
-            self._waiting and self._waiting[0][0].seconds + STEP_TIMES[-1] <= scene.seconds + 1e-9
-        ):
+        while self._waiting and self._waiting[0][0].seconds + LENGTH <= scene.seconds + 1e-9:
             outcomes.append(self._resolve_oldest())
         if item is not None:
             self._waiting.append((scene, item))
@@ -67,9 +66,9 @@ class GroundTruthBuffer(Generic[T]):
             poses[np.logical_or.accumulate(lost)] = np.nan
         wanted = start.seconds + STEP_TIMES
         truth = resample(wanted, times, poses)
-        following = times.searchsorted(wanted - 1e-6)
-        truth[np.diff(times, prepend=times[0], append=np.inf)[following] > MAX_GAP] = np.nan
-        unbroken = _for(ids, last.tracks.ids, last.tracks.ages) >= STEP_TIMES[-1] - 1e-6
+        gaps = np.concatenate([[0], times[1:] - times[:-1], [np.inf]])
+        truth[gaps[times.searchsorted(wanted - 1e-6)] > MAX_GAP] = np.nan
+        unbroken = _for(ids, last.tracks.ids, last.tracks.ages) >= LENGTH - 1e-6
         return WithGroundTruth(item, truth, unbroken)
 
 

@@ -1,5 +1,6 @@
 """Learns a site while running: each forecast's truth arrives a second later, for free."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ MAX_ERROR_RATIO = 0.98
 # the usual smaller radii end and correcting ends, and the fade to each.
 UNUSUAL, UNFAMILIAR, FADE = 1.6, 2.1, 0.7
 LIMITS = np.array([[UNFAMILIAR], [UNUSUAL]])
-MAX_USUAL_NOVELTY = np.log(0.06)
+MAX_USUAL_NOVELTY = math.log(0.06)
 NEW_TASK_SPAN = 30  # samples
 GLIMPSE = 0.1  # seconds; someone seen for less has errors of another kind, and the model's radii
 INHERITED_UNTIL = 1500  # moments, by when the kernel has overtaken a linear correction
@@ -94,28 +95,28 @@ class SiteLearner:
         situations = self._situations.of(people, partners, base)
         # What was learned on the site's usual work says nothing about someone doing anything else.
         novelty = np.log(self.memory.distances(situations) + DISTINCT)
-        excess = novelty - min(self.usual_novelty, MAX_USUAL_NOVELTY)
-        familiar, proven = _faded(LIMITS - excess)
+        usual = min(self.usual_novelty, MAX_USUAL_NOVELTY)
+        familiar, proven = np.minimum(np.maximum((LIMITS + usual - novelty) / FADE, 0.0), 1.0)
         measured = uncertainty < MAX_UNCERTAINTY
-        sure = (proven * (trusted & (people.ages > GLIMPSE) & (not self.camera.moved)))[
-            :, None
-        ] * measured
+        steady = trusted & (people.ages > (np.inf if self.camera.moved else GLIMPSE))
+        sure = (proven * steady)[:, None] * measured
 
         correcting, corrected = self.correcting, base.positions
         if correcting or to_learn:
             present = people.window[-1]
+            moving = np.tanh(norm(base.positions[-1] - present).max(1) / MIN_TRAVEL)
+            share = moving * moving * trusted
             if self.inherited:
                 amounts = self.inherited.amounts(base.context)
             else:
                 amounts = by_rows(self.kernel.features(situations), self.kernel.weights)
-                amounts *= familiar[:, None]
-            moving = np.tanh(norm(base.positions[-1] - present).max(1) / MIN_TRAVEL) ** 2
-            amounts *= (moving * trusted)[:, None]
+                share *= familiar
+            amounts = amounts * share[:, None]
             change = _as_travel(amounts, base.heading, CURVES)
             corrected = keep_limbs(self._skeleton, base.positions + change, present)
 
         factors = self.radii.factors(correcting, base.radii.take(KNOTS, 0), novelty[1], sure)
-        scale = np.exp(BETWEEN_KNOTS @ factors.reshape(len(KNOTS), -1))
+        scale = np.exp(BETWEEN_KNOTS.dot(factors.reshape(len(KNOTS), -1)))
         radii = base.radii * scale.reshape(base.radii.shape)
         if correcting and np.count_nonzero(
             sure < 1.0
@@ -160,7 +161,9 @@ class SiteLearner:
         if self.camera.observe(*self.memory.like_motion(situations)):
             self.kernel.loosen(0.5)
         self._fit(situations, (truth - plain)[:, usable], base.heading[usable])
-        for person in np.flatnonzero(usable & (sample.novelty[0] > np.log(2 * DISTINCT))).tolist():
+        for person in np.flatnonzero(
+            usable & (sample.novelty[0] > math.log(2 * DISTINCT))
+        ).tolist():
             pair = [person, sample.partners[person]]
             moment = self.memory.packed(sample.people, pair, truth[:, person])
             self.memory.add(moment, sample.situations[person])
@@ -198,11 +201,6 @@ class SiteLearner:
         surprises = FIT_CURVES @ own_frame.reshape(len(errors), len(KNOTS), -1)
         importance = SMALL_ERROR / np.maximum(errors, SMALL_ERROR)
         self.kernel.update(features, surprises.reshape(len(errors), -1), importance)
-
-
-def _faded(room: Floats) -> Floats:
-    share: Floats = np.minimum(np.maximum(room / FADE, 0.0), 1.0)
-    return share
 
 
 def _as_travel(amounts: Floats, heading: Floats, curves: Floats) -> Floats:

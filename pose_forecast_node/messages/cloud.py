@@ -15,6 +15,7 @@ ARRAYS = ("pose", "embedding")  # fields of ours that hold more than one number
 Points = NDArray[Any]
 
 _DATATYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"), start=1))
+_XYZ = np.dtype([(axis, "<f4") for axis in "xyz"])
 _CODES = {np.dtype(name): code for code, name in _DATATYPES.items()}
 
 
@@ -93,9 +94,7 @@ def write_points(
     factory: MessageFactory, stamp_ns: int, frame_id: str, points: NDArray[Any]
 ) -> Message:
     """A plain cloud of points (N, 3)."""
-    records = (
-        np.ascontiguousarray(points, "<f4").reshape(-1).view([(axis, "<f4") for axis in "xyz"])
-    )
+    records = np.ascontiguousarray(points, "<f4").reshape(-1).view(_XYZ)
     return write_cloud(factory, stamp_ns, frame_id, records[None], dense=True)
 
 

@@ -92,12 +92,19 @@ def balls_on_hands(skeleton: Skeleton) -> Mask:
 
 
 def _fewer(centres: Floats, radii: Floats) -> tuple[Floats, Floats]:
-    """The largest ball grows to hold those around it, and so on. It uses up `radii`."""
-    kept, grown = [], []
-    while (radius := radii[largest := radii.argmax()]) > 0:
-        needed = cdist(centres[largest, None], centres)[0] + radii
-        held = needed <= radius + MERGE
+    """The largest ball grows to hold those around it, then the largest of the rest, and so on."""
+    order = (-radii).argsort(kind="stable")
+    centres, radii = centres[order], radii[order]
+    # Ball j sticks out of grown ball i if distance^2 > (r_i + MERGE - r_j)^2. Multiplied out, that
+    # is one product for each i.
+    squares, grown = np.square(norm(centres)), radii + MERGE
+    terms = np.vstack([-2 * centres.T, 2 * radii, squares - radii**2])
+    factors, limits = np.column_stack([centres, grown, np.ones(len(radii))]), grown**2 - squares
+    kept, left, holder = [], np.ones(len(radii), bool), np.zeros(len(radii), int)
+    while left[largest := left.argmax()]:
+        holder[left] = len(kept)
         kept.append(largest)
-        grown.append(needed[held].max())
-        radii[held] = -np.inf
-    return centres[kept], np.array(grown)
+        left &= factors[largest].dot(terms) > limits[largest]
+    needed = np.zeros(len(kept))
+    np.maximum.at(needed, holder, norm(centres - centres[kept][holder]) + radii)
+    return centres[kept], needed

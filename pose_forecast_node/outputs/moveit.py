@@ -1,6 +1,7 @@
 """People's swept volumes for MoveIt 2."""
 
 import math
+from functools import partial
 
 from pose_forecast_node.messages.common import Message
 from pose_forecast_node.occupancy.occupancy import OccupiedSpace
@@ -34,16 +35,15 @@ class MoveItObjects:
         if kept == self._added and 0 <= scene.stamp_ns - self._sent_ns < MOVEIT_PERIOD_NS:
             return
         header = self._factory.header(scene.stamp_ns, scene.frame_id)
+        upright = self._make("geometry_msgs/msg/Quaternion", w=1.0)
+        pose = partial(self._factory.type_of("geometry_msgs/msg/Pose"), orientation=upright)
         for index, person in enumerate(ids):
             centres, radii = (part.tolist() for part in space.volume.spheres(index))
             shapes = [
                 self._make("shape_msgs/msg/SolidPrimitive", type=SPHERE, dimensions=[radius])
                 for radius in radii
             ]
-            poses = [
-                self._make("geometry_msgs/msg/Pose", position=self._factory.point(*centre))
-                for centre in centres
-            ]
+            poses = [pose(position=self._factory.point(*centre)) for centre in centres]
             self._send(header, person, ADD, primitives=shapes, primitive_poses=poses)
         for person in self._added - kept:  # after the adds, so the scene is never too empty
             self._send(header, person, REMOVE)

@@ -1,8 +1,10 @@
 """The node's outputs for a recording, written to a bag at the times they would have gone out."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from tqdm import tqdm
@@ -13,9 +15,12 @@ from pose_forecast_node.observation import NANOSECONDS
 from pose_forecast_node.outputs.diagnostics import Diagnostics
 from pose_forecast_node.outputs.loop import OutputLoop
 from pose_forecast_node.outputs.transport import Client, Fallback, Publisher
+from pose_forecast_node.perception.tracking.scene import Scene
 from pose_forecast_node.pipeline import Pipeline
 from pose_forecast_node.recordings.bag.typestore import BAG_FACTORY
 from pose_forecast_node.recordings.bag.writer import new_bag
+from pose_forecast_node.recordings.lookahead import Lookahead
+from pose_forecast_node.recordings.playback import answered
 from pose_forecast_node.recordings.sequences import load_extractor
 from pose_forecast_node.recordings.stream import received_messages
 
@@ -121,7 +126,7 @@ class BagTransport:
 def replay(recording: Path, output: Path, pipeline: Pipeline, only: Iterable[str] = ()) -> int:
     """Returns the number of forecasts."""
     extractor, origin = load_extractor(pipeline.settings, pipeline.forecaster.skeleton), ""
-    with new_bag(output) as write:
+    with new_bag(output) as write, Lookahead(pipeline, partial(_scenes, recording)) as ahead:
         transport = BagTransport(write, only := set(only))
         loop = OutputLoop(transport, pipeline, extractor)
         Diagnostics(transport, "forecast", lambda: loop.status(origin))
@@ -134,6 +139,8 @@ def replay(recording: Path, output: Path, pipeline: Pipeline, only: Iterable[str
             recording, pipeline.source, transport.advance, transport.subscriptions
         )
         for received in tqdm(stream, unit="frame", disable=None, delay=1):
+            if received.origin != origin and _worth_running_ahead(pipeline, received.origin):
+                pipeline.ahead = ahead.take
             origin = received.origin
             loop.receive(received, transport.steady())
         drops = loop.health.drops.lines()
@@ -142,3 +149,17 @@ def replay(recording: Path, output: Path, pipeline: Pipeline, only: Iterable[str
     for line in drops + pipeline.notes():
         log.warning("%s: %s", recording, line)
     return loop.health.forecasts
+
+
+def _worth_running_ahead(pipeline: Pipeline, origin: str) -> bool:
+    """In images, finding the people takes most of the time, and would be done twice."""
+    spare_core = len(os.sched_getaffinity(0)) > 1
+    return spare_core and pipeline.forecaster.backend == "cpu" and "Image)" not in origin
+
+
+def _scenes(recording: Path, pipeline: Pipeline) -> Iterator[Scene]:
+    """Those of `replay`. Its outputs are made only since they subscribe to the robot's state."""
+    transport = BagTransport(lambda *_: None, ())
+    OutputLoop(transport, pipeline, load_extractor(pipeline.settings, pipeline.forecaster.skeleton))
+    stream = received_messages(recording, pipeline.source, side=transport.subscriptions)
+    return (scene for _, scene in answered(stream, pipeline.track, recording))

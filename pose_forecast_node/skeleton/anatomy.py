@@ -52,10 +52,13 @@ class Anatomy:
             return poses
         stretched = (np.isfinite(lengths) @ self._touches > 0) & (possible @ self._touches == 0)
         apart = norm(poses[:, :, None] - poses[:, None])
-        remoteness = np.where(np.isnan(poses[..., 0]), np.inf, np.nansum(apart, 2))
+        unseen = np.isnan(poses[..., 0])
+        remoteness = np.where(unseen, np.inf, nan_as_zero(apart).sum(2))
         central = np.arange(len(poses)), remoteness.argmin(1)
         impossible = stretched | (apart[central] > MAX_REACH)
-        impossible[central] &= ~(np.isnan(poses[..., 0]) | impossible).all(1)
+        if not np.count_nonzero(impossible):
+            return poses
+        impossible[central] &= ~(unseen | impossible).all(1)
         return np.where(impossible[..., None], np.nan, poses)
 
     def completed(self, poses: Floats, gravity_rotation: Floats | None) -> Floats:

@@ -15,7 +15,8 @@ LIMB_SLACK = 0.04  # how far a forecast limb may differ from its observed length
 
 def norm(vectors: Floats) -> Floats:
     """Length along the last axis, at a third of the cost of `np.linalg.norm`."""
-    lengths: Floats = np.sqrt(np.square(vectors) @ _ones(vectors.shape[-1], vectors.dtype))
+    squares = np.square(vectors).reshape(-1, size := vectors.shape[-1])
+    lengths: Floats = np.sqrt(squares.dot(_ones(size, vectors.dtype)).reshape(vectors.shape[:-1]))
     return lengths
 
 
@@ -45,10 +46,12 @@ def median_seen(values: Floats) -> Floats:
 
 def pose_distances(skeleton: Skeleton, poses: Floats, others: Floats) -> Floats:
     """(P, Q): the median over joints, whichever way round left and right are."""
-    straight, mirrored = (
-        norm(p[:, None] - others) for p in (poses, poses.take(skeleton.mirrored, 1))
-    )
-    return median_seen(np.minimum(straight, mirrored))
+    # As (2, 3, J, P, Q), since NumPy is slow along an axis of three.
+    both = np.array([poses.T, poses.take(skeleton.mirrored, 1).T])
+    offsets = both[..., None] - np.ascontiguousarray(others.T)[:, :, None]
+    nearer = np.minimum(*np.square(offsets).sum(1))
+    distances: Floats = np.sqrt(median_seen(nearer.transpose(1, 2, 0)))
+    return distances
 
 
 def moves_toward(matrix: Floats, poses: Floats, targets: Floats) -> bool:
@@ -111,5 +114,6 @@ def resample(at: Floats, known: Floats, values: Floats) -> Floats:
     position = np.interp(at, known, np.arange(len(known)))
     below, above = np.floor(position + 1e-6).astype(int), np.ceil(position - 1e-6).astype(int)
     share = (position - below).reshape(-1, *[1] * (values.ndim - 1))
-    resampled: Floats = values[below] + (values[above] - values[below]) * share
+    before = values.take(below, 0)
+    resampled: Floats = before + (values.take(above, 0) - before) * share
     return resampled

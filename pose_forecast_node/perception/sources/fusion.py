@@ -16,6 +16,7 @@ from pose_forecast_node.skeleton.anatomy import Anatomy
 from pose_forecast_node.skeleton.geometry import (
     median_seen,
     moves_toward,
+    nan_as_zero,
     norm,
     pose_distances,
     transformed,
@@ -81,7 +82,7 @@ class Fusion:
             columns = np.append(columns, new)
             self._admit(time, detections[new], stand_in=not np.isnan(vanished).all())
         people = self._people
-        views = np.full_like(people["pose"], np.nan)
+        views = np.full(people["pose"].shape, np.nan)
         views[rows] = detections[columns]
         views = self._unswapped(source, views)
 
@@ -89,7 +90,7 @@ class Fusion:
         velocity = people["view_velocity"][:, source]
         surprise = views - people["view"][:, source] - velocity * step
         continued = ~np.isnan(surprise)
-        velocity += np.minimum(step / 0.07, 1) * np.clip(surprise, -0.15, 0.15) / step
+        velocity += np.minimum(step / 0.07, 1) * _within(surprise, 0.15) / step
         np.copyto(velocity, people["velocity"], where=~continued)
         variance = people["variance"][:, source]
         change = 0.1 * (np.minimum(norm(surprise), 0.15) ** 2 - variance)
@@ -115,7 +116,7 @@ class Fusion:
         duplicates = self._tidy(time)
         people = self._people
         lag = time - people["view_time"]
-        swing = np.clip(lag, -LIMB_LAG, LIMB_LAG)
+        swing = _within(lag, LIMB_LAG)
         carried = (lag - swing)[..., None] * people["body_velocity"][:, None]
         views = (
             people["view"] + people["view_velocity"] * swing[..., None, None] + carried[:, :, None]
@@ -161,7 +162,7 @@ class Fusion:
         people["pose"] = np.where(np.isnan(target), people["pose"] + move, target + offset * kept)
         # From the views' own frames: `move` holds our extrapolation, and would feed on itself.
         measured = _mean(people["view_velocity"] + 0 * views, weights)
-        body = np.nan_to_num(median_seen(measured.swapaxes(1, 2)) - people["body_velocity"])
+        body = nan_as_zero(median_seen(measured.swapaxes(1, 2)) - people["body_velocity"])
         people["body_velocity"] += np.minimum(step[:, 0] / 0.1, 1) * body
         people["velocity"] = np.where(
             np.isnan(measured), people["body_velocity"][:, None], measured
@@ -176,15 +177,16 @@ class Fusion:
         own = people["view"][:, source]
         expected = np.where(np.isnan(own), people["pose"], own)
         since = np.where(
-            np.isnan(own[..., 0]), people["time"][:, None], people["view_time"][:, [source]]
+            np.isnan(own[..., 0]), people["time"][:, None], people["view_time"][:, source, None]
         )
-        expected += np.clip(time - since, -0.5, 0.5)[..., None] * people["body_velocity"][:, None]
+        expected += _within(time - since, 0.5)[..., None] * people["body_velocity"][:, None]
         distances = pose_distances(self._skeleton, expected, detections)
         # Squared, so that a shift which all detections share does not change who is who.
         rows, columns = linear_sum_assignment(np.minimum(distances, MATCH_GATE) ** 2)
         # Two people who were taken for one are told apart again as their views part.
-        moved = np.clip(time - people["time"], -0.5, 0.5)[:, None] * people["body_velocity"]
-        apart = np.nanmean(detections[columns] - people["pose"][rows], 1) - moved[rows]
+        moved = _within(time - people["time"], 0.5)[:, None] * people["body_velocity"]
+        offsets = detections[columns] - people["pose"][rows]
+        apart = nan_as_zero(offsets).sum(1) / np.isfinite(offsets).sum(1) - moved[rows]
         near = (distances[rows, columns] < MATCH_GATE) & (norm(apart) < MATCH_GATE)
         return rows[near], columns[near]
 
@@ -205,9 +207,9 @@ class Fusion:
         people, mirror = self._people, self._skeleton.mirrored
         gain = norm(views - people["pose"]) ** 2 - norm(views - people["pose"][:, mirror]) ** 2
         # With one view there is nothing to compare, and the tracker deals with brief flips.
-        others = np.delete(people["view"][..., 0], source, 1)
-        compared = people["swapped"][:, source] | ~np.isnan(others).all((1, 2))
-        people["swapped"][:, source] = swapped = compared & (np.nansum(gain, 1) > 0)
+        seen_by = np.isfinite(people["view"][..., 0]).any(2)
+        compared = people["swapped"][:, source] | (seen_by.sum(1) > seen_by[:, source])
+        people["swapped"][:, source] = swapped = compared & (nan_as_zero(gain).sum(1) > 0)
         return np.where(swapped[:, None, None], views[:, mirror], views) if swapped.any() else views
 
     def _weigh_swaps(self, step: Floats, seen_by: Mask) -> None:
@@ -247,9 +249,9 @@ class Fusion:
         labels, duplicates = people["label"].tolist(), people["label"][gone].tolist()
         kept &= ~gone
         places = self._skeleton.pelvis @ people["pose"]
-        close = np.triu(norm(places[:, None] - places) < DUPLICATE, 1)
+        close = norm(places[:, None] - places) < DUPLICATE
         for older, newer in zip(*np.nonzero(close), strict=True):
-            both = kept[older] and kept[newer] and seen[older] and seen[newer]
+            both = older < newer and kept[older] and kept[newer] and seen[older] and seen[newer]
             if both and labels[older] not in people["distinct_from"][newer]:
                 views = people["view"][older]
                 np.copyto(views, people["view"][newer], where=np.isnan(views))
@@ -260,6 +262,11 @@ class Fusion:
             for known in self._people["distinct_from"]:
                 known.intersection_update(self._people["label"].tolist())
         return tuple(duplicates)
+
+
+def _within(values: Floats, limit: float) -> Floats:
+    clipped: Floats = np.minimum(np.maximum(values, -limit), limit)  # faster than `np.clip`
+    return clipped
 
 
 def _mean(values: Floats, weights: Floats) -> Floats:

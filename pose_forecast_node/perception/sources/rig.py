@@ -137,7 +137,7 @@ class Rig:
         if jump is not None and not (leads and self._fusion.follow(index, jump, detections)):
             jump = None
         self._fusion.add(index, time, detections)
-        self._agreement.add(index, time, detections[:, self._torso].mean(1))
+        self._agreement.add(index, time, detections.take(self._torso, 1).sum(1) / len(TORSO))
         return jump
 
     def _fuse(self, stamp_ns: int, received_ns: int, jump: Floats | None) -> Measurement:

@@ -29,7 +29,7 @@ class PoseBuffer:
     def window(self) -> Floats:
         """(frames, P, J, 4): x, y, z and seconds unseen, ending on the newest poses."""
         weights = interpolation_weights(self._times[-1] + self._offsets, np.array(self._times))
-        window: Floats = weights @ self._poses.reshape(len(self._times), -1)
+        window: Floats = weights.dot(self._poses.reshape(len(self._times), -1))
         return window.reshape(len(weights), *self._poses.shape[1:])
 
     def regroup(self, staying: Mask, entering: Floats) -> None:

@@ -37,7 +37,7 @@ class PoseFilter:
     def expected(self, people: Records, step: Step) -> Floats:
         """The body keeps its velocity. A limb's swing dies away once it is out of sight."""
         velocity, before = people["velocity"], step.time - step.elapsed
-        body = (self._skeleton.pelvis @ velocity)[:, None]
+        body = self._skeleton.pelvis.dot(velocity)[:, None]
         swing = np.exp((people["seen_at"] - before) / 0.15) * (
             -0.1 * math.expm1(-step.elapsed / 0.1)
         )

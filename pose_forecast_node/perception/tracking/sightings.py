@@ -24,4 +24,4 @@ def note_sightings(people: Records, seen: Mask, time: float, ages: Floats, pelvi
     np.copyto(people["sure_pose"], people["pose"], where=sure[:, None, None])
     share = np.minimum(sure * since / np.minimum(np.maximum(ages, 0.1), COURSE_TIME), 1.0)
     course = people["sure_velocity"]
-    course += (pelvis @ people["velocity"] - course) * share[:, None]
+    course += (pelvis.dot(people["velocity"]) - course) * share[:, None]
