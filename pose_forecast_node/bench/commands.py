@@ -1,6 +1,7 @@
 """Times whole commands, start-up included."""
 
 import itertools
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -11,7 +12,7 @@ from pathlib import Path
 from joblib import cpu_count
 
 from pose_forecast_node._util.timing import Timing, peak_memory_mb
-from pose_forecast_node.bench.scenes import TRACKERS, SimulatedTracker
+from pose_forecast_node.bench.scenes import RATE, TRACKERS, SimulatedTracker
 from pose_forecast_node.bench.table import Table
 from pose_forecast_node.errors import PoseForecastError
 from pose_forecast_node.forecast.forecaster import Forecaster
@@ -19,7 +20,7 @@ from pose_forecast_node.observation import NANOSECONDS, Observation
 from pose_forecast_node.recordings.bag.writer import new_bag
 from pose_forecast_node.skeleton.body import Skeleton
 
-RATE = 30  # Hz
+RECORDED = ("skeletons", "Kinect")  # the cheapest and the dearest messages to read
 MAX_BAGS = 8
 
 
@@ -37,10 +38,13 @@ def measure(
     if own:
         add(f"evaluate {own.name}", 0, "evaluate", own)
     with tempfile.TemporaryDirectory() as folder:
-        for name, tracker in TRACKERS.items():
-            _record(bag := Path(folder, name), tracker, forecaster.skeleton, 60 * minutes)
+        for name in RECORDED:
+            _record(bag := Path(folder, name), TRACKERS[name], forecaster.skeleton, 60 * minutes)
             add(f"evaluate, {minutes:g} min of {name}", minutes, "evaluate", bag)
-            add(f"replay, {minutes:g} min of {name}", minutes, "replay", bag, f"{bag}.out")
+            for only in ([], ["--only", "forecast"]):
+                command, output = " ".join(["replay", *only]), Path(folder, "out")
+                add(f"{command}, {minutes:g} min of {name}", minutes, "replay", bag, output, *only)
+                shutil.rmtree(output)
         if (count := min(cpu_count(), MAX_BAGS)) > 1:
             taken, _ = _run("evaluate", *[Path(folder, "skeletons")] * count, *options)
             speed = round(60 * minutes * count / taken, 1)

@@ -19,6 +19,7 @@ from pose_forecast_node.simulation.people import crowd
 from pose_forecast_node.skeleton.body import BODY_13, Skeleton
 from pose_forecast_node.skeleton.layouts import named_layout
 
+RATE = 30  # Hz
 ZED = "zed_msgs/msg/ObjectsStamped"
 _blank = cache(make_message)
 

@@ -17,9 +17,11 @@ class Table:
     """What could not be measured on this machine, and why."""
 
     def add(self, name: str, timing: Timing, against: str = "", **figures: float) -> None:
-        """`against` names an earlier row that does the same work."""
+        """`against` names an earlier row that does the same work. Both ratios are to its p50."""
         if against in self.timings:
-            figures["times_faster"] = round(self.timings[against]["p50_ms"] / timing.p50_ms, 1)
+            p50, p99 = (round(self.timings[against]["p50_ms"] / ms, 1) for ms in timing)
+            spread = round(timing.p99_ms / timing.p50_ms, 1)
+            figures = {"times_faster": p50, "at_p99": p99, "p99_over_p50": spread} | figures
         self.timings[name] = timing._asdict() | figures
 
     def text(self) -> str:

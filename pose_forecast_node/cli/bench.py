@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--seconds", type=positive, default=2.0, help="per row; ten times it for the node (2)"
     )
     parser.add_argument(
-        "--bag-minutes", type=positive, default=2.0, help="length of the bags to time (2)"
+        "--bag-minutes", type=positive, default=3.0, help="length of the bags to time (3)"
     )
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     add_pipeline_options(parser)

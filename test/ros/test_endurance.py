@@ -65,5 +65,5 @@ def test_bench_times_the_node_from_each_tracker(env):
     table = json.loads(
         subprocess.check_output([sys.executable, "-m", "pose_forecast_node", *bench], env=env)
     )
-    assert len(table["timings"]) == 5
+    assert len(table["timings"]) == 4
     assert table["timings"]["node, from ZED messages"]["peak_mb"] > 50
