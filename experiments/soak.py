@@ -5,9 +5,11 @@ In each of ten phases one publisher is killed, and then the others. Two floods f
 
 import itertools
 import multiprocessing
+import os
 import sys
 import time
 from collections import deque
+from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 import numpy as np
@@ -34,7 +36,7 @@ JITTER, NOISE = 0.002, 0.005  # seconds and metres
 ARM_AWAY = np.array([0, -2.5, 0])  # from the middle of the first people
 AFTER_KILL = 1.5  # seconds
 HEADINGS = (
-    "   Hz    sent  answered  dropped  people  p50 ms  p99 ms  peak MB  control ms"
+    "   Hz    sent  answered  dropped  people  p50 ms  p99 ms  peak MB  CPU %  control ms"
     "  mean scale  killed  ms to stop"
 )
 
@@ -112,6 +114,11 @@ class Listener:
         self.dropped = int(values.get("dropped", 0))
 
 
+def cpu_seconds(pid):
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def phase(listener, pid, path, number, rate, places, seconds):
     """Prints a row. Returns whether the arm was told to stop after the kill."""
     spawn, dropped = multiprocessing.get_context("spawn"), listener.dropped
@@ -127,7 +134,9 @@ def phase(listener, pid, path, number, rate, places, seconds):
     listener.forget_lost.call_async(Trigger.Request())  # those who were in view at the last kill
     listener.listen(1)
     listener.latencies, listener.scales, listener.controls, sent.value = [], [], [], 0
+    cpu = -cpu_seconds(pid)
     listener.listen(seconds)
+    cpu += cpu_seconds(pid)
     people, taken = np.reshape(listener.latencies, (-1, 2)).T
     frames, scale = sent.value, np.mean([scale for _, scale in listener.scales])
 
@@ -147,7 +156,8 @@ def phase(listener, pid, path, number, rate, places, seconds):
     print(
         f"{rate:5d} {frames:7d} {len(taken):9d} {listener.dropped - dropped:8d}"
         f" {people[usual].mean():7.0f} {p50:7.2f} {p99:7.2f} {peak_memory_mb(pid):8.1f}"
-        f" {1000 * np.median(listener.controls):11.2f} {scale:11.2f} {victim:>7} {to_stop:>11}",
+        f" {100 * cpu / seconds:6.0f}"
+        f" {1000 * np.median(listener.controls or np.nan):11.2f} {scale:11.2f} {victim:>7} {to_stop:>11}",
         flush=True,
     )
     return stopped

@@ -19,7 +19,8 @@ def pair_by_nearness(places: Floats) -> Ints:
 
 def _paired(nearest_first: list[int], people: int) -> list[int]:
     """`nearest_first` holds each pair as `first * people + second`."""
-    waiting, pair_index = set(range(people)), []
+    waiting = set(range(people))
+    pair_index: list[int] = []
     for pair in nearest_first:
         first, second = divmod(pair, people)
         if first != second and first in waiting and second in waiting:

@@ -16,7 +16,7 @@ class _Field(NamedTuple):
     name: str
     item: "np.dtype[Any] | list[_Field]"
     """A number, a string's character, or the fields of what an array holds."""
-    count: int | None
+    length: int | None
     """None if the bytes give it."""
 
 
@@ -128,9 +128,9 @@ def _flat(
         for field, kind in definitions[detail][1]:
             yield from _flat(definitions, order, f"{name}.{field}".lstrip("."), *kind)
     elif node == Nodetype.BASE:
-        number = np.dtype(_NUMPY_NAMES.get(detail[0], detail[0])).newbyteorder(order)  # type: ignore[call-overload]
+        number = np.dtype(order + np.dtype(_NUMPY_NAMES.get(detail[0], detail[0])).str[1:])
         yield _Field(name, number, None if detail[0] == "string" else 1)
     else:
         inner = list(_flat(definitions, order, "", *detail[0]))
-        item = inner[0].item if len(inner) == 1 and inner[0].count == 1 else inner
+        item = inner[0].item if len(inner) == 1 and inner[0].length == 1 else inner
         yield _Field(name, item, detail[1] if node == Nodetype.ARRAY else None)

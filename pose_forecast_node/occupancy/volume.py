@@ -100,8 +100,9 @@ def _fewer(centres: Floats, radii: Floats) -> tuple[Floats, Floats]:
     squares, grown = np.square(norm(centres)), radii + MERGE
     terms = np.vstack([-2 * centres.T, 2 * radii, squares - radii**2])
     factors, limits = np.column_stack([centres, grown, np.ones(len(radii))]), grown**2 - squares
-    kept, left, holder = [], np.ones(len(radii), bool), np.zeros(len(radii), int)
-    while left[largest := left.argmax()]:
+    kept: list[int] = []
+    left, holder = np.ones(len(radii), bool), np.zeros(len(radii), int)
+    while left[largest := int(left.argmax())]:
         holder[left] = len(kept)
         kept.append(largest)
         left &= factors[largest].dot(terms) > limits[largest]

@@ -1,11 +1,17 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
 from pose_forecast_node.cli.params_file import read_settings
+from pose_forecast_node.recordings import lookahead
+from pose_forecast_node.recordings.replay import _scenes
+from pose_forecast_node.recordings.stream import received_messages
 from pose_forecast_node.settings import Settings
+from pose_forecast_node.simulation.people import crowd
 from support import messages as m
 from support.replay import replayed
-from support.streams import STANDING, stamp
+from support.streams import STANDING, pipeline_with, stamp
 
 FAR = STANDING[None] + [3, 0, 0]
 # A second of frames, two of silence, and another second.
@@ -53,3 +59,23 @@ def test_only_picks_topics_and_names_the_choices(tmp_path, command):
 def test_a_released_parameter_file_that_names_warm_up_still_loads(tmp_path):
     (tmp_path / "p.yaml").write_text("/**:\n  ros__parameters: {warm_up: false, horizon: 0.8}")
     assert read_settings(tmp_path / "p.yaml") == Settings(horizon=0.8)
+
+
+def test_forecasts_made_ahead_are_used_only_for_the_same_input(forecaster, tmp_path, monkeypatch):
+    def bag(name, frames):
+        clouds = [m.cloud(stamp(i), "world", poses) for i, poses in enumerate(frames)]
+        messages = [("/skeletons", stamp(i), cloud) for i, cloud in enumerate(clouds)]
+        return m.write_bag(tmp_path / name, messages)
+
+    frames, used = crowd(2, 4), []
+    ours, theirs = bag("ours", frames), bag("theirs", [*frames[:60], *(frames[60:80] + 0.5)])
+    monkeypatch.setattr(lookahead, "STARTS_AT", 5)
+    monkeypatch.setattr(lookahead, "USED_FROM", 10)
+    pipeline, plain = pipeline_with(forecaster), pipeline_with(forecaster)
+    with lookahead.Lookahead(pipeline, partial(_scenes, theirs)) as ahead:
+        pipeline.ahead = lambda scene: used.append(ahead.take(scene)) or used[-1]
+        for received in received_messages(ours, pipeline.source):
+            result, expected = (p.step(received.observation()) for p in (pipeline, plain))
+            assert np.allclose(result.positions, expected.positions, atol=1e-5, rtol=0)
+            assert np.allclose(result.radii, expected.radii, atol=1e-5, rtol=0)
+    assert [i for i, base in enumerate(used) if base] == list(range(10, 60))

@@ -1,9 +1,13 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
 import pytest
 
 from pose_forecast_node import Forecaster
 from pose_forecast_node.errors import InputError, ModelError
 from pose_forecast_node.forecast.model_info import SHIPPED_MODEL
 from pose_forecast_node.runtime.model_file import BLANK_SEAL, read_model_file, seal
+from pose_forecast_node.simulation.people import crowd
 
 MODEL = read_model_file(SHIPPED_MODEL)
 
@@ -38,3 +42,12 @@ def test_a_missing_model_and_an_unknown_backend(tmp_path):
         Forecaster.load(tmp_path / "model.onnx")
     with pytest.raises(InputError, match="auto, tensorrt, cpu"):
         Forecaster.load(backend="gpu")
+
+
+def test_a_forecast_is_not_overwritten_by_the_next_on_any_thread(forecaster):
+    windows = [crowd(2, 1, seed=seed)[:10] for seed in range(1, 41)]
+    with ThreadPoolExecutor(4) as pool:
+        made = list(pool.map(forecaster.predict, windows))
+    together = forecaster.predict(windows)
+    for name in ("positions", "heading"):
+        assert np.allclose([getattr(one, name) for one in made], getattr(together, name), atol=1e-4)

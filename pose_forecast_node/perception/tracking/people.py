@@ -60,7 +60,7 @@ class People:
             self._restart(measurement)
         if measurement.duplicates:
             tracker.drop(measurement.duplicates)
-        rows: Ints = np.isfinite(poses[..., 0]).any(1).nonzero()[0]
+        rows: Ints = np.nonzero(np.isfinite(poses[..., 0]).any(1))[0]
         placed = len(rows) * measurement.in_metres
         unlocalized = self._unlocalized.update(tick.uptime, len(poses) - placed, placed)
         if tick.lag is not None:
