@@ -156,8 +156,8 @@ def phase(listener, pid, path, number, rate, places, seconds):
     print(
         f"{rate:5d} {frames:7d} {len(taken):9d} {listener.dropped - dropped:8d}"
         f" {people[usual].mean():7.0f} {p50:7.2f} {p99:7.2f} {peak_memory_mb(pid):8.1f}"
-        f" {100 * cpu / seconds:6.0f}"
-        f" {1000 * np.median(listener.controls or np.nan):11.2f} {scale:11.2f} {victim:>7} {to_stop:>11}",
+        f" {100 * cpu / seconds:6.0f} {1000 * np.median(listener.controls or np.nan):11.2f}"
+        f" {scale:11.2f} {victim:>7} {to_stop:>11}",
         flush=True,
     )
     return stopped
