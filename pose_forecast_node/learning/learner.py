@@ -118,9 +118,8 @@ class SiteLearner:
         factors = self.radii.factors(correcting, base.radii.take(KNOTS, 0), novelty[1], sure)
         scale = np.exp(BETWEEN_KNOTS.dot(factors.reshape(len(KNOTS), -1)))
         radii = base.radii * scale.reshape(base.radii.shape)
-        if correcting and np.count_nonzero(
-            sure < 1.0
-        ):  # on unfamiliar motion, a sphere holds the model's own
+        # On unfamiliar motion, a sphere holds the model's own.
+        if correcting and np.count_nonzero(sure < 1.0):
             radii += (1.0 - sure) * norm(corrected - base.positions)
         published = corrected if correcting else base.positions
         made = partners, situations, novelty, corrected, published, radii

@@ -38,9 +38,8 @@ class PoseFilter:
         """The body keeps its velocity. A limb's swing dies away once it is out of sight."""
         velocity, before = people["velocity"], step.time - step.elapsed
         body = self._skeleton.pelvis.dot(velocity)[:, None]
-        swing = np.exp((people["seen_at"] - before) / 0.15) * (
-            -0.1 * math.expm1(-step.elapsed / 0.1)
-        )
+        lasting = -0.1 * math.expm1(-step.elapsed / 0.1)
+        swing = lasting * np.exp((people["seen_at"] - before) / 0.15)
         expected: Floats = (
             people["pose"] + body * step.elapsed + (velocity - body) * swing[..., None]
         )
