@@ -106,6 +106,7 @@ def _fewer(centres: Floats, radii: Floats) -> tuple[Floats, Floats]:
         holder[left] = len(kept)
         kept.append(largest)
         left &= factors[largest].dot(terms) > limits[largest]
+        left[largest] = False  # whatever the rounding
     needed = np.zeros(len(kept))
     np.maximum.at(needed, holder, norm(centres - centres[kept][holder]) + radii)
     return centres[kept], needed
