@@ -3,6 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
 from pose_forecast_node.cli.options import positive
 
@@ -13,6 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--seconds", type=positive, default=14.0, help="3 to 120 (default: 14)")
     parser.add_argument("--out", type=Path, help="the GIF to create (default: in demo_output/)")
     parser.add_argument("--view", action="store_true", help="also show it live, in a browser")
+    parser.add_argument("--port", type=int, help="of that view (default: 8080, if it is free)")
 
 
 def run(arguments: Namespace) -> None:
@@ -28,11 +30,13 @@ def run(arguments: Namespace) -> None:
     from pose_forecast_node.robot.urdf import parse_urdf
     from pose_forecast_node.ros.tools.arm import ArmDriver
     from pose_forecast_node.ros.tools.harness import NodeHarness, run_node
+    from pose_forecast_node.ros.tools.viewer import feed_view
     from pose_forecast_node.simulation.arm import urdf
     from pose_forecast_node.simulation.people import two_people_meeting
     from pose_forecast_node.skeleton.body import BODY_13
     from pose_forecast_node.skeleton.geometry import norm
     from pose_forecast_node.viz.animation import DrawnArm, animate
+    from pose_forecast_node.viz.live_view import LiveView
 
     if not 3 <= arguments.seconds <= 120:
         raise InputError("--seconds must be from 3 to 120.")
@@ -43,19 +47,19 @@ def run(arguments: Namespace) -> None:
     description, arm = urdf(ARM_PLACE, ARM_HEADING), ArmDriver()
     moments: list[tuple[Floats, float]] = []
 
-    view = None
-    if arguments.view:
-        from pose_forecast_node.viz.live_view import LiveView
+    # It serves until the process ends, so that the page can learn why the forecasts stopped.
+    view = LiveView(BODY_13, "127.0.0.1", arguments.port) if arguments.view else None
 
-        view = LiveView(BODY_13, "127.0.0.1", 8080)
-        print(f"Open {view.url}", flush=True)
+    def attach(node: Any) -> None:
+        arm.attach(node)
+        if view:
+            feed_view(view, node, "pose_forecast/forecast")
+            print(f"Open {view.url}", flush=True)
 
     def show(harness: NodeHarness) -> None:
         if not moments:  # the scene has begun
             arm.start()
         moments.append((arm.arm.joints, arm.scale))
-        if view:
-            view.show(harness.forecasts[-1][1])
         now = harness.forecasts[-1][0]
         due = [(at, f) for at, f in harness.forecasts[-2 * FPS :] if at + HORIZON <= now]
         if now % FPS or not due:
@@ -72,7 +76,9 @@ def run(arguments: Namespace) -> None:
 
     with NamedTemporaryFile("w", suffix=".urdf") as file:
         print(description, file=file, flush=True)
-        harness = run_node(clip, ["-p", f"robot:={file.name}"], show, attach=arm.attach)
+        harness = run_node(clip, ["-p", f"robot:={file.name}"], show, attach=attach)
+    if view:
+        view.explain("The demo has ended.")
     if len(harness.forecasts) < len(clip) / 2:
         raise PoseForecastError(
             f"Only {len(harness.forecasts)} of {len(clip)} frames were answered."

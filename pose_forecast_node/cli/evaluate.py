@@ -1,8 +1,10 @@
 """Score forecasts against what happened next."""
 
+import itertools
 import json
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from pose_forecast_node.cli.options import (
@@ -14,6 +16,7 @@ from pose_forecast_node.cli.options import (
 )
 
 FAILED_GATE = 3
+OUTPUTS = ("report", "csv", "csv_by_input", "save_histories")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,8 +30,30 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--report", nargs="?", type=Path, const=Path("report.html"), help="an HTML page to create"
     )
-    parser.add_argument("--csv", type=Path, help="a CSV file of the scores to create")
+    parser.add_argument("--csv", type=Path, metavar="FILE", help="a CSV of the scores to create")
+    parser.add_argument("--csv-by-input", type=Path, metavar="FILE", help="the same, of each input")
     parser.add_argument("--compare", metavar="MODEL", help="a second model; 'shipped' is ours")
+    parser.add_argument(
+        "--method",
+        action="append",
+        default=[],
+        metavar="FILE.py:NAME",
+        help="import and run a method of your own beside ours; or MODULE:NAME",
+    )
+    parser.add_argument(
+        "--forecasts",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="an .npz of your own method's forecasts, a row for each of --save-histories",
+    )
+    parser.add_argument(
+        "--save-histories",
+        type=Path,
+        metavar="FILE",
+        help="an .npz to create, of the motion that each forecast starts from",
+    )
     parser.add_argument(
         "--fail-above",
         type=positive,
@@ -43,36 +68,40 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from pose_forecast_node._util.files import refuse_existing, staged
-    from pose_forecast_node.evaluation.arm import format_arm
-    from pose_forecast_node.evaluation.evaluation import Evaluation
-    from pose_forecast_node.evaluation.losses import Losses
+    from pose_forecast_node._util.files import staged
+    from pose_forecast_node.evaluation.evaluation import Evaluation, numbered, short_names
+    from pose_forecast_node.evaluation.methods import load_callable
     from pose_forecast_node.evaluation.report.spreadsheet import as_csv
-    from pose_forecast_node.evaluation.scorecard import format_summary
+    from pose_forecast_node.evaluation.text import format_evaluation
     from pose_forecast_node.settings import parse_settings
 
-    for output in filter(None, (arguments.report, arguments.csv)):
-        refuse_existing(output)
+    _check_outputs(arguments)
     if arguments.report:  # before the work, in case its libraries are missing
         from pose_forecast_node.evaluation.report.page import write_report
 
     settings = parse_settings(given(arguments, "robot"), settings_from(arguments))
-    evaluation = Evaluation(settings, arguments.compare, detailed=bool(arguments.report))
-    evaluation.add(arguments.inputs, stream=arguments.stream)
-    summary, *others = (summaries := evaluation.summaries()).values()
-    summary = summary | {"compared": others[0]} if others else summary
-    losses = Losses.pooled(recording.losses for recording in evaluation.inputs)
-    if arguments.csv:
-        with staged(arguments.csv) as scratch:
-            scratch.write_bytes(as_csv(summaries).encode())
+    names = numbered(short_names([*map(Path, arguments.method), *arguments.forecasts]))
+    with redirect_stdout(sys.stderr):  # what a method prints must not spoil the JSON
+        methods = [*map(load_callable, arguments.method), *arguments.forecasts]
+        evaluation = Evaluation(
+            arguments.inputs,
+            settings,
+            compare=arguments.compare,
+            methods=dict(zip(names, methods, strict=True)),
+            stream=arguments.stream,
+            detailed=bool(arguments.report),
+            save_histories=arguments.save_histories,
+        )
+    summary = evaluation.summary()
+    text = json.dumps(summary, indent=2) if arguments.json else format_evaluation(evaluation)
+    for path, by_input in ((arguments.csv, False), (arguments.csv_by_input, True)):
+        if path:
+            with staged(path) as scratch:
+                scratch.write_bytes(as_csv(evaluation, by_input=by_input))
     if arguments.report:
         write_report(arguments.report, evaluation)
         print(f"Wrote {arguments.report}.", file=sys.stderr)
-    text = "\n\n".join([format_summary(summary), *losses.lines()])
-    if arm := evaluation.arm:
-        text += f"\n\n{format_arm(arm)}"
-        summary = summary | {"robot": {policy: total.summary() for policy, total in arm.items()}}
-    print(json.dumps(summary | {"lost": losses.summary()}, indent=2) if arguments.json else text)
+    print(text.encode(errors="replace").decode())  # a file's name need not be valid text
 
     error = summary["mpjpe_mm"]["1000"]
     if arguments.fail_above and (error is None or error > arguments.fail_above):
@@ -80,3 +109,15 @@ def run(arguments: Namespace) -> int:
         print(f"The error at 1 s {found}; the limit is {arguments.fail_above:g}.", file=sys.stderr)
         return FAILED_GATE
     return 0
+
+
+def _check_outputs(arguments: Namespace) -> None:
+    from pose_forecast_node._util.files import refuse_existing
+    from pose_forecast_node.errors import InputError
+
+    paths = {f"--{o.replace('_', '-')}": p for o in OUTPUTS if (p := getattr(arguments, o))}
+    for path in paths.values():
+        refuse_existing(path)
+    for (one, path), (other, inner) in itertools.permutations(paths.items(), 2):
+        if inner.resolve().is_relative_to(path.resolve()):
+            raise InputError(f"{one} and {other} would both write {path}. Give each its own file.")

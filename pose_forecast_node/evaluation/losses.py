@@ -1,7 +1,5 @@
 """How often, and for how long, people were lost."""
 
-from collections.abc import Iterable
-
 from pose_forecast_node.perception.tracking.scene import Scene
 
 
@@ -25,13 +23,9 @@ class Losses:
                 self.total += seconds - before[person]
                 self.longest, self._followed[person] = max(self.longest, seconds), seconds
 
-    @classmethod
-    def pooled(cls, parts: Iterable["Losses"]) -> "Losses":
-        whole = cls()
-        for part in parts:
-            whole.times, whole.total = whole.times + part.times, whole.total + part.total
-            whole.longest = max(whole.longest, part.longest)
-        return whole
+    def merge(self, other: "Losses") -> None:
+        self.times, self.total = self.times + other.times, self.total + other.total
+        self.longest = max(self.longest, other.longest)
 
     def summary(self) -> dict[str, float]:
         return {

@@ -1,119 +1,104 @@
-"""Adds up how a model and the baselines did, in constant memory."""
+"""Adds up how the models, other methods and the baselines did, in constant memory."""
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.evaluation.baselines import BASELINES
-from pose_forecast_node.evaluation.metrics import HORIZONS, STEPS, Errors, Mean, onsets
+from pose_forecast_node.evaluation.batch import COMPARED, MODEL, ForecastBatch
+from pose_forecast_node.evaluation.metrics import HORIZONS, STEPS, Means, aligned_errors, onsets
 from pose_forecast_node.skeleton.geometry import norm
 
-PEOPLE_AT_ONCE = 512  # people scored at a time
+Scores = dict[str, dict[str, float | None]]
+"""One method's, by score and horizon."""
 
-
-class ForecastBatch(NamedTuple):
-    """Forecasts of N people, with z up. The first four are (frames, N, J, ...)."""
-
-    window: Floats
-    positions: Floats
-    radii: Floats
-    truth: Floats
-    """NaN where it is not known."""
-    people: np.ndarray
-    """(N,) names."""
-    times: Floats
-    """(N,) seconds into the recording."""
+# The factor from metres or shares, and the decimals.
+_UNITS = {
+    "mpjpe_mm": (1000, 2),
+    "ame_mm": (1000, 2),
+    "coverage": (1, 5),
+    "onset_coverage": (1, 5),
+    "body_coverage": (1, 5),
+    "radius_mm": (1000, 1),
+}
 
 
 class Scorecard:
-    """Mean errors, coverage and radii at the four horizons."""
+    """Each method's mean errors, coverage and radii at the four horizons."""
 
     def __init__(self) -> None:
-        self.forecasts = 0
-        self._model = Errors()
-        self._baselines = {name: Errors() for name in BASELINES}
-        self._coverage, self._radius = Mean(), Mean()
-        self._onset_coverage, self._body_coverage = Mean(), Mean()
-        self._waiting: list[ForecastBatch] = []
-        self._people_waiting = 0
+        self.forecasts = self.rows = 0
+        """Moments scored, and people at those moments."""
+        self._means: Means[tuple[str, str]] = Means()
 
-    def add(self, scored: ForecastBatch, forecasts: int = 1) -> None:
-        if np.isnan(scored.truth[STEPS]).all():
-            return
-        self.forecasts += forecasts
-        self._waiting.append(scored)
-        self._people_waiting += len(scored.people)
-        if self._people_waiting >= PEOPLE_AT_ONCE:
-            self._score_waiting()
+    def add(self, batch: ForecastBatch) -> None:
+        self.forecasts += len(batch.first_rows)
+        self.rows += len(batch.people)
+        predictions, truth = batch.predictions, batch.truth[STEPS]
+        poses = [positions[STEPS] for positions, _ in predictions.values()]
+        poses += list(np.tensordot(_baseline_weights(len(batch.window)), batch.window, 1))
+        # Counted from the person, single precision is fine however far they are from the origin.
+        origin = np.repeat(batch.window[-1, :, :1], truth.shape[2], 1)
+        ours, truth = (np.asarray(points - origin, np.float32) for points in (poses, truth))
+        at_onset = onsets(batch.window, batch.truth)
+        for name, errors, aligned in zip(
+            [*predictions, *BASELINES], norm(ours - truth), aligned_errors(ours, truth), strict=True
+        ):
+            scores = {"mpjpe_mm": errors, "ame_mm": aligned}
+            if name in predictions and (radii := predictions[name].radii) is not None:
+                radii = radii[STEPS]
+                within = np.where(np.isnan(errors), np.nan, errors <= radii)
+                scores |= {
+                    "coverage": within,
+                    "onset_coverage": within[:, at_onset],
+                    "body_coverage": np.fmin.reduce(within, -1),
+                    "radius_mm": np.where(np.isnan(errors), np.nan, radii),
+                }
+            for score, values in scores.items():
+                self._means.add((name, score), values)
 
-    def merge(self, other: Any) -> None:
-        """Takes in another card of the same kind."""
-        other._score_waiting()
+    def merge(self, other: "Scorecard") -> None:
         self.forecasts += other.forecasts
-        for ours, theirs in zip(self._means(), other._means(), strict=True):
-            ours.merge(theirs)
+        self.rows += other.rows
+        self._means.merge(other._means)
 
-    def _means(self) -> list[Mean]:
-        errors = [self._model, *self._baselines.values()]
-        coverages = self._coverage, self._onset_coverage, self._body_coverage
-        return [*coverages, self._radius, *(m for e in errors for m in (e.mpjpe, e.ame))]
-
-    def _score_waiting(self) -> None:
-        if self._waiting:
-            parts = zip(*self._waiting, strict=True)
-            self._waiting, self._people_waiting = [], 0
-            self.score(
-                ForecastBatch(*(np.concatenate(part, min(part[0].ndim - 1, 1)) for part in parts))
-            )
-
-    def score(self, scored: ForecastBatch) -> None:
-        positions, radii, truth = scored.positions[STEPS], scored.radii[STEPS], scored.truth[STEPS]
-        self._model.add(positions, truth)
-        for name, baseline in BASELINES.items():
-            self._baselines[name].add(baseline(scored.window)[STEPS], truth)
-        errors = norm(positions - truth)
-        within = np.where(np.isnan(errors), np.nan, errors <= radii)
-        self._coverage.add(within)
-        self._onset_coverage.add(within[:, onsets(scored.window, scored.truth)])
-        self._body_coverage.add(np.fmin.reduce(within, -1))
-        self._radius.add(np.where(np.isnan(errors), np.nan, radii))
+    def scores(self) -> dict[str, Scores]:
+        """By method: the model first, and the baselines last. None where nothing was scored."""
+        methods = {MODEL: {score: dict.fromkeys(HORIZONS) for score in _UNITS}}
+        for method, score in self._means:
+            factor, decimals = _UNITS[score]
+            methods.setdefault(method, {})[score] = {
+                horizon: None if np.isnan(mean) else round(factor * mean, decimals)
+                for horizon, mean in zip(HORIZONS, self._means[method, score].tolist(), strict=True)
+            }
+        return methods
 
     def summary(self) -> dict[str, Any]:
-        self._score_waiting()
-        return {
-            "forecasts": self.forecasts,
-            **self._model.summary(),
-            "coverage": self._coverage.by_horizon(1, 5),
-            "onset_coverage": self._onset_coverage.by_horizon(1, 5),
-            "body_coverage": self._body_coverage.by_horizon(1, 5),
-            "radius_mm": self._radius.by_horizon(1000, 1),
-            "baselines": {name: errors.summary() for name, errors in self._baselines.items()},
+        """The model's scores, with the others' under `baselines`, `compared` and `methods`."""
+        scores = self.scores()
+        baselines = {name: scores.pop(name) for name in BASELINES if name in scores}
+        models = {
+            key: {"forecasts": self.forecasts, **scores.pop(key), "baselines": baselines}
+            for key in (MODEL, COMPARED)
+            if key in scores
         }
+        return models.pop(MODEL) | models | ({"methods": scores} if scores else {})
 
 
-def format_table(title: str, rows: dict[str, dict[str, float | None]], form: str = ".0f") -> str:
-    lines = [f"{title:<24}" + "".join(f"{horizon + ' ms':>9}" for horizon in HORIZONS)]
+@cache
+def _baseline_weights(frames: int) -> Floats:
+    """(baselines, horizons, frames). Each is linear in the window."""
+    return np.array([baseline(np.eye(frames))[STEPS] for baseline in BASELINES.values()])
+
+
+def format_table(
+    title: str, rows: Mapping[str, Mapping[str, float | None]], form: str = ".0f", width: int = 22
+) -> str:
+    lines = [f"{title:<{width + 2}}" + "".join(f"{horizon + ' ms':>9}" for horizon in HORIZONS)]
     for name, row in rows.items():
         cells = ("-" if value is None else format(value, form) for value in row.values())
-        lines.append(f"  {name.replace('_', ' '):<22}" + "".join(f"{cell:>9}" for cell in cells))
+        lines.append(f"  {name:<{width}}" + "".join(f"{cell:>9}" for cell in cells))
     return "\n".join(lines)
-
-
-def format_summary(summary: dict[str, Any]) -> str:
-    models = {"model": summary} | (
-        {"compared": summary["compared"]} if "compared" in summary else {}
-    )
-    methods = models | summary["baselines"]
-    tables = [
-        format_table(title, {name: scores[key] for name, scores in methods.items()})
-        for title, key in (("MPJPE, mm", "mpjpe_mm"), ("AME, mm", "ame_mm"))
-    ]
-    for title, key in (
-        ("Within radius", "coverage"),
-        ("Onsets within radius", "onset_coverage"),
-        ("Whole bodies within", "body_coverage"),
-    ):
-        tables.append(format_table(title, {k: m[key] for k, m in models.items()}, ".1%"))
-    tables.append(format_table("Mean radius, mm", {k: m["radius_mm"] for k, m in models.items()}))
-    return "\n\n".join([f"{summary['forecasts']} forecasts scored", *tables])

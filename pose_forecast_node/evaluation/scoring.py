@@ -1,142 +1,122 @@
 """The two ways to score: each window of a clip on its own, or a stream as the node would run it."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats
-from pose_forecast_node._util.drops import Drops
-from pose_forecast_node._util.timing import Timing, time_each
-from pose_forecast_node.evaluation.losses import Losses
-from pose_forecast_node.evaluation.scorecard import ForecastBatch, Scorecard
+from pose_forecast_node.evaluation.batch import COMPARED, ForecastBatch, Prediction
+from pose_forecast_node.evaluation.metrics import STEPS
+from pose_forecast_node.evaluation.scorecard import Scorecard
+from pose_forecast_node.evaluation.timeline import Timeline
+from pose_forecast_node.evaluation.truth import PEOPLE_AT_ONCE, batches, outcomes
 from pose_forecast_node.forecast.forecaster import Forecaster
 from pose_forecast_node.forecast.model_info import FPS, HORIZON
-from pose_forecast_node.learning.ground_truth import GroundTruthBuffer, WithGroundTruth
-from pose_forecast_node.observation import NANOSECONDS
-from pose_forecast_node.pipeline import Pipeline, Result
-from pose_forecast_node.recordings.clips import read_clean_clips
-from pose_forecast_node.recordings.formats.registry import ReadOptions
-from pose_forecast_node.recordings.playback import run_recording
-from pose_forecast_node.settings import Settings
+from pose_forecast_node.learning.ground_truth import WithGroundTruth
+from pose_forecast_node.perception.tracking.scene import Scene
+from pose_forecast_node.pipeline import Result
 
 WINDOW_STRIDE = 5
-WINDOWS_AT_ONCE = 256
-RATE_FRAMES = 20_000  # frames over which the rate is taken
-
-
-class RecordingSummary(NamedTuple):
-    """What a recording was like, and how long the network takes for as many people."""
-
-    name: str
-    frames: int
-    rate: float
-    unseen: float
-    dropped: int
-    notes: list[str]
-    latency: Timing
-    losses: Losses
+__all__ = ["outcomes", "score_outcomes", "score_windows", "stream_batches", "window_batches"]
 
 
 def score_windows(
-    card: Scorecard,
+    card: Scorecard, forecaster: Forecaster, clip: Floats, starts: Iterable[int] | None = None
+) -> None:
+    for batch in window_batches(forecaster, clip, starts):
+        card.add(batch)
+
+
+def score_outcomes(card: Scorecard, stream: Iterable[WithGroundTruth[Result]]) -> None:
+    for batch in stream_batches(((o.item.scene.stamp_ns, o) for o in stream), Timeline()):
+        card.add(batch)
+
+
+def window_batches(
     forecaster: Forecaster,
     clip: Floats,
     starts: Iterable[int] | None = None,
-    name: str = "",
-) -> None:
-    """By default, the windows that start at each fifth frame."""
+    compared: Forecaster | None = None,
+) -> Iterator[ForecastBatch]:
+    """By default, of the windows that start at each fifth frame."""
     frames, people = forecaster.info.history, clip.shape[1]
-    span = np.arange(frames + HORIZON)
-    every = np.array(
-        list(range(0, len(clip) - len(span) + 1, WINDOW_STRIDE) if starts is None else starts)
-    )
-    for firsts in (
-        every[index : index + WINDOWS_AT_ONCE] for index in range(0, len(every), WINDOWS_AT_ONCE)
-    ):
-        windows = clip[firsts[:, None] + span]
-        forecast = forecaster.predict(windows[:, :frames])
-        parts = (windows[:, :frames], forecast.positions, forecast.radii, windows[:, frames:])
-        window, positions, radii, truth = (np.concatenate(list(part), 1) for part in parts)
-        names = np.tile([f"{name}@{person}" for person in range(people)], len(firsts))
-        times = np.repeat((firsts + frames - 1) / FPS, people)
-        card.add(
-            ForecastBatch(window, positions, radii, truth, names, times), forecasts=len(firsts)
+    span, at_once = np.arange(frames + HORIZON), max(PEOPLE_AT_ONCE // people, 1)
+    every = iter(range(0, len(clip) - len(span) + 1, WINDOW_STRIDE) if starts is None else starts)
+    while len(firsts := np.array(list(itertools.islice(every, at_once)))):
+        history, truth = np.split(clip[firsts[:, None] + span], [frames], 1)
+        ours = forecaster.predict(history)
+        batch = ForecastBatch(
+            *map(_as_rows, (history, ours.positions, ours.radii, truth)),
+            people=np.tile(np.arange(people), len(firsts)),
+            times=np.repeat((firsts + frames - 1) / FPS, people),
         )
+        if compared:
+            theirs = compared.predict(history)
+            prediction = Prediction(_as_rows(theirs.positions), _as_rows(theirs.radii))
+            batch = batch._replace(others={COMPARED: prediction})
+        yield batch
 
 
-def outcomes(results: Iterable[Result]) -> Iterator[WithGroundTruth[Result]]:
-    """Each result, in order, with what the same people did next."""
-    ground_truth: GroundTruthBuffer[Result] = GroundTruthBuffer()
-    for result in results:
-        yield from ground_truth.advance(result.scene, result)
-    yield from ground_truth.finish()
+def _as_rows(moments: Iterable[Floats]) -> Floats:
+    """Moments of (frames, P, ...) as (frames, N, ...)."""
+    return np.concatenate(list(moments), 1)
 
 
-def score_outcomes(
-    card: Scorecard, stream: Iterable[WithGroundTruth[Result]], name: str = ""
-) -> None:
-    start = None
-    for outcome in stream:
-        result, scene = outcome.item, outcome.item.scene
-        start = scene.stamp_ns if start is None else start
-        tracked = ~result.lost
-        window, positions, truth = map(
-            scene.to_gravity_frame,
-            (scene.tracks.window, result.positions[:, tracked], outcome.truth),
+class _Frame(NamedTuple):
+    clip: str
+    seconds: float
+    results: list[Result]
+    """Of each model."""
+    truth: Floats
+
+
+def stream_batches(
+    stream: Iterable[tuple[int, WithGroundTruth[Result]]],
+    timeline: Timeline,
+    compared: Callable[[Scene], Result] | None = None,
+) -> Iterator[ForecastBatch]:
+    """Each outcome comes with the time at which its frame arrived. `compared` sees every scene."""
+    frames = (
+        _Frame(
+            *timeline.locate(received_ns),
+            [outcome.item, compared(outcome.item.scene)] if compared else [outcome.item],
+            outcome.truth,
         )
-        names = np.array([f"{name}@{person}" for person in scene.tracks.ids.tolist()])
-        times = np.full(len(names), (scene.stamp_ns - start) / NANOSECONDS)
-        card.add(ForecastBatch(window, positions, result.radii[:, tracked], truth, names, times))
+        for received_ns, outcome in stream
+    )
+    scored = (frame for frame in frames if not np.isnan(frame.truth[STEPS]).all())
+    for _, clip in itertools.groupby(scored, lambda frame: frame.clip):
+        for some in batches(clip, lambda frame: frame.results[0]):
+            yield _stacked(some, stamped=timeline.is_bag)
 
 
-def score_recording(
-    card: Scorecard, path: Path, forecaster: Forecaster, settings: Settings, *, stream: bool
-) -> RecordingSummary:
-    """Bags are always streamed, and so are clips that have gaps or are not level."""
-    if not stream and (clips := read_clean_clips(path, ReadOptions(forecaster.skeleton))):
-        return _score_clips(card, path, forecaster, clips)
-    return _score_stream(card, path, Pipeline(settings, forecaster))
+def _stacked(frames: Sequence[_Frame], *, stamped: bool) -> ForecastBatch:
+    clips, seconds, results, truths = zip(*frames, strict=True)
+    scenes: list[Scene] = [first.scene for first, *_ in results]
+    sizes = [len(scene.tracks.ids) for scene in scenes]
 
+    def level(moments: Iterable[Floats]) -> Floats:
+        return _as_rows(map(Scene.to_gravity_frame, scenes, moments))
 
-def _score_clips(
-    card: Scorecard, path: Path, forecaster: Forecaster, clips: Mapping[str, Floats]
-) -> RecordingSummary:
-    for name, clip in clips.items():
-        score_windows(card, forecaster, clip, name=f"{path.name}:{name}")
-    first = next(iter(clips.values()))
-    window = first[np.minimum(np.arange(forecaster.info.history), len(first) - 1)]
-    frames = sum(map(len, clips.values()))
-    return RecordingSummary(
-        str(path), frames, FPS, 0, 0, [], _latency(forecaster, window), Losses()
+    ours, *theirs = (
+        (level(positions), _as_rows(radii))
+        for model in zip(*results, strict=True)
+        for positions, radii in [zip(*map(_of_the_tracked, model), strict=True)]
+    )
+    return ForecastBatch(
+        level(scene.tracks.window for scene in scenes),
+        *ours,
+        level(truths),
+        people=np.concatenate([scene.tracks.ids for scene in scenes]),
+        times=np.repeat(seconds, sizes),
+        clip=clips[0],
+        stamps=np.repeat([scene.stamp_ns for scene in scenes], sizes) if stamped else None,
+        others={COMPARED: Prediction(*theirs[0])} if theirs else {},
     )
 
 
-def _score_stream(card: Scorecard, path: Path, pipeline: Pipeline) -> RecordingSummary:
-    drops, frames, joints, unseen = Drops(), 0, 0, 0
-    seconds: deque[float] = deque(maxlen=RATE_FRAMES)
-    most_people, losses = 0, Losses()
-
-    def results() -> Iterator[Result]:
-        nonlocal frames, joints, unseen, most_people
-        for _, result in run_recording(path, pipeline, drops):
-            losses.add(result.scene)
-            seconds.append(result.scene.seconds)
-            missing = np.isnan(result.scene.tracks.measured[..., 0])
-            frames, joints, unseen = frames + 1, joints + missing.size, unseen + int(missing.sum())
-            most_people = max(most_people, len(missing))
-            yield result
-
-    score_outcomes(card, outcomes(results()), path.name)
-    rate = 1 / max(float(np.median(np.diff(seconds, prepend=0))), 1e-6)
-    notes = losses.lines() + pipeline.notes() + drops.lines()
-    forecaster = pipeline.forecaster
-    standing = np.tile(forecaster.skeleton.rest_pose, (forecaster.info.history, most_people, 1, 1))
-    quality = frames, rate, unseen / max(joints, 1), drops.counts.total()
-    return RecordingSummary(str(path), *quality, notes, _latency(forecaster, standing), losses)
-
-
-def _latency(forecaster: Forecaster, window: Floats) -> Timing:
-    return time_each({"": lambda: forecaster.predict(window)}, 0.05)[""]
+def _of_the_tracked(result: Result) -> tuple[Floats, Floats]:
+    tracked = ~result.lost if len(result.scene.lost.ids) else slice(None)
+    return result.positions[:, tracked], result.radii[:, tracked]
