@@ -121,7 +121,7 @@ class Evaluation:
         if key in self.models:
             file = self.models[key].forecaster.model
             name = file.path.name if file.path.parent == SHIPPED_MODEL.parent else file.path
-            return f"{name}, SHA-256 {file.digest[:12]}"
+            return f"{name} (SHA-256 {file.digest[:12]})"
         method = self._methods[key]
         return "a Python callable" if callable(method) else f"the forecasts in {method}"
 

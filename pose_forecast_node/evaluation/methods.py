@@ -60,7 +60,7 @@ class CalledMethod:
         positions, radii = np.empty(batch.positions.shape), np.empty(batch.radii.shape)
         firsts = batch.first_rows
         sizes = np.diff(firsts, append=len(batch.people))
-        for size in np.unique(sizes):
+        for size in np.unique(sizes).tolist():
             rows = firsts[sizes == size, None] + np.arange(size)
             answer = self._predict(np.ascontiguousarray(batch.window[:, rows].swapaxes(0, 1)))
             if hasattr(answer, "positions"):

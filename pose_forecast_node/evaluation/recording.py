@@ -79,7 +79,7 @@ def score_recording(
     scored = ScoredRecording(name, path, Details(name, forecasters) if detailed else None)
     if models[MODEL].settings.robot:
         scored.arm = {key: score_arm(path, Pipeline(*model)) for key, model in models.items()}
-    options = ReadOptions(forecasters[MODEL].skeleton)
+    options = ReadOptions(forecasters[MODEL].skeleton).with_settings(models[MODEL].settings)
     if not stream and (clips := read_clean_clips(path, options)):
         batches = _windows(scored, clips, forecasters)
     else:
