@@ -11,7 +11,7 @@ from pose_forecast_node.errors import InputError
 from pose_forecast_node.outputs.forecast_cloud import ReceivedForecast
 from pose_forecast_node.skeleton.body import BODY_13
 from pose_forecast_node.viz.live_view import LiveView
-from support.browser import AHEAD, BASE, FIND, NOW, opened
+from support.browser import AHEAD, BASE, BLANK, FIND, NOW, opened
 from support.streams import gliding
 
 STAMPS = itertools.count()
@@ -79,7 +79,7 @@ def test_the_page_follows_people_and_survives_what_is_typed(browser, view):
         until(
             lambda: "The last forecast came" in page.inner_text("#detail"), lambda: view.show(last)
         )
-        assert (page.title(), page.evaluate(FIND, NOW)) == ("Not live.", None)
+        page.wait_for_function(BLANK)
         until(lambda: page.title() == "Live: 1 in view.", lambda: view.show(walker([np.nan] * 3)))
         until(lambda: page.evaluate(FIND, NOW), show)
         view.explain("The demo has ended.")

@@ -9,7 +9,7 @@ from sensor_msgs.msg import JointState, PointCloud2
 
 from pose_forecast_node.simulation import arm as ur5e
 from support import messages as m
-from support.browser import FIND, LOST, NOW, STOPPED_ARM, chromium, opened
+from support.browser import BLANK, FIND, LOST, NOW, STOPPED_ARM, chromium, opened
 from support.streams import STANDING
 
 
@@ -30,6 +30,7 @@ def test_the_view_shows_the_lost_and_the_arm_and_says_when_it_is_not_live(peer, 
     peer.node.create_timer(0.08, publish)
     topic = f"{peer.namespace}/pose_forecast/forecast"
     command = [sys.executable, "-m", "pose_forecast_node", "view", "--topic", topic, "--port", "0"]
+    command += ["--base-frame", "world"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as viewer:
         try:
             url = viewer.stdout.readline().split()[-1]
@@ -42,7 +43,7 @@ def test_the_view_shows_the_lost_and_the_arm_and_says_when_it_is_not_live(peer, 
                     process.send_signal(signal.SIGSTOP)
                     try:
                         says(text)
-                        assert (page.title(), page.evaluate(FIND, NOW)) == ("Not live.", None)
+                        peer.until(lambda: page.evaluate(BLANK))
                     finally:
                         process.send_signal(signal.SIGCONT)
 
@@ -53,6 +54,8 @@ def test_the_view_shows_the_lost_and_the_arm_and_says_when_it_is_not_live(peer, 
                 says("Speed scale: 0%")
                 for color in (NOW, LOST, STOPPED_ARM):
                     peer.until(lambda color=color: page.evaluate(FIND, color))
+
+                assert page.evaluate("state.base.value.axes[3]") == [0, 0, 0]
 
                 says_while_stalled(peer.process, "The node has stopped, or cannot see")
                 says("Live:")

@@ -15,6 +15,7 @@ FIND = """([red, green, blue]) => {
       [x, y, count] = [x + ((i / 4) % width), y + i / 4 / width, count + 1];
   return count ? [x / count / width, y / count / height] : null;
 }"""
+BLANK = f"""() => document.title === "Not live." && !({FIND})([34, 34, 34])"""
 NOW, AHEAD, LOST = [34, 34, 34], [217, 72, 15], [103, 65, 217]
 BASE, STOPPED_ARM = [24, 100, 171], [173, 31, 31]
 

@@ -14,6 +14,7 @@ let step = 25;
 const elapsed = () => (performance.now() - askedAt) / 1000;
 const fresh = (part) => (state[part]?.age + elapsed() < STALE ? state[part].value : undefined);
 const upright = (points) => points.map(UPRIGHT[ui.up.value]);
+const highest = (points) => points.reduce((top, point) => (point[2] > top[2] ? point : top));
 const distance = (a, b) => Math.hypot(...a.map((value, axis) => value - b[axis]));
 
 async function poll() {
@@ -45,7 +46,7 @@ function headline(people) {
 function follow(points) {
   if (!points.length) return;
   const { centre, span } = Stage.around(points);
-  const wanted = Math.max(4, span + 1.5);
+  const wanted = Math.max(3.5, span + 0.8);
   const cut = distance(centre, stage.centre) > shot.span / 2 || span > 1.2 * shot.span;
   const ease = (from, to, rate) => (cut ? to : from + rate * (to - from));
   const lowest = points.reduce((low, point) => Math.min(low, point[2]), Infinity) - 0.08;
@@ -71,14 +72,15 @@ function drawPerson({ id, lost, unseenFor, present, poses }) {
   }
   stage.body(now, color, width, lost);
   const unseen = lost || unseenFor > 0.2 ? `: ${lost ? "lost" : "hidden"} for ${unseenFor.toFixed(1)} s` : "";
-  label(`${id}${unseen}`, now.reduce((top, point) => (point[2] > top[2] ? point : top)), color);
+  label(`${id}${unseen}`, highest(now), color);
 }
 
-function drawBase([ahead, left, , place], color) {
+function drawBase([ahead, left, , place]) {
+  const color = "#1864ab";
   const corner = (x, y) => place.map((value, axis) => value + x * ahead[axis] + y * left[axis]);
   const corners = upright([corner(0.35, 0), corner(-0.2, 0.22), corner(-0.2, -0.22)]);
   stage.lines(corners.map((point, i) => [corners.at(i - 1), point]), color, 4 * devicePixelRatio);
-  label("robot", upright([place])[0], color);
+  label("base", upright([place])[0], color);
 }
 
 function draw() {
@@ -109,7 +111,8 @@ function draw() {
   }
   const paint = scale === undefined ? "#1864ab" : `hsl(${1.2 * speed} 70% 40%)`;
   if (arm) stage.spheres(upright(arm.centres), arm.radii, paint);
-  if (base) drawBase(base.axes, "#1864ab");
+  if (arm) label("arm", highest(upright(arm.centres)), paint);
+  if (base) drawBase(base.axes);
   people.forEach(drawPerson);
 }
 
