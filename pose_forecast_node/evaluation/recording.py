@@ -84,13 +84,18 @@ def score_recording(
         batches = _windows(scored, clips, forecasters)
     else:
         batches = _stream(scored, models, _timeline(path, options) if detailed else Timeline())
-    for batch in map(extend, batches):
+    for batch in map(extend, map(_in_its_take, batches)):
         scored.card.add(batch)
         if scored.details:
             scored.details.add(batch)
     if not scored.card.forecasts:
         raise RecordingError(f"{path} has nothing to score: nobody is in view for 1.4 s.")
     return scored
+
+
+def _in_its_take(batch: ForecastBatch) -> ForecastBatch:
+    """A reader cuts a take at its gaps, and a piece's name knows where in the take it starts."""
+    return batch._replace(times=batch.times + getattr(batch.clip, "start", 0))
 
 
 def _windows(

@@ -32,6 +32,7 @@ class Timeline:
 
         from pose_forecast_node.recordings.bag.salvage import (
             SalvagedBag,
+            UriPath,
             needs_salvage,
             storage_files,
         )
@@ -40,7 +41,7 @@ class Timeline:
         path = path.parent if path.name == "metadata.yaml" else path
         with suppress(Exception):  # the bag's reader explains any damage
             if not any(map(needs_salvage, storage_files(path))):
-                with AnyReader([path], default_typestore=known_types()) as reader:
+                with AnyReader([UriPath(path)], default_typestore=known_types()) as reader:
                     return cls({"": reader.start_time}, is_bag=True)
         bag = SalvagedBag(path)
         return cls({"": next((ns for _, ns, _ in bag.messages(bag.topics)), 0)}, is_bag=True)
