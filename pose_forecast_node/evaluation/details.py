@@ -59,8 +59,9 @@ class Details:
             self.by_step.add(name, distances)
             self.by_joint.add(name, distances[-1].T)
         for (name, level), factors in self._levels.items():
-            within = errors[name] / predictions[name].radii <= factors[:, None, None]
-            self.by_level.add((name, level), within[~np.isnan(errors[name])][None])
+            radii = factors[:, None, None] * np.asarray(predictions[name].radii)
+            within = np.where(np.isnan(errors[name]), np.nan, errors[name] <= radii)
+            self.by_level.add((name, level), within[None])
         last = np.stack([distances[-1] for distances in errors.values()])
         for person in np.unique(batch.people).tolist():
             key = batch.clip, person

@@ -8,18 +8,16 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 from msgspec import structs
 
-from pose_forecast_node._util.files import refuse_existing, staged
+from pose_forecast_node._util.files import refuse_existing
 from pose_forecast_node.errors import InputError, ModelError
 from pose_forecast_node.evaluation.baselines import BASELINES
 from pose_forecast_node.evaluation.batch import COMPARED, MODEL, ForecastBatch
 from pose_forecast_node.evaluation.losses import Losses
-from pose_forecast_node.evaluation.methods import CalledMethod, ForecastFile, Predict
+from pose_forecast_node.evaluation.methods import CalledMethod, ForecastFile, HistoryFile, Predict
 from pose_forecast_node.evaluation.production import Production
 from pose_forecast_node.evaluation.recording import Model, ScoredRecording, score_recording
-from pose_forecast_node.evaluation.row_files import RowWriter
 from pose_forecast_node.evaluation.scorecard import Scorecard
 from pose_forecast_node.forecast.model_info import SHIPPED_MODEL
 from pose_forecast_node.pipeline import load_forecaster
@@ -78,9 +76,7 @@ class Evaluation:
         files = list(map(Path, paths))
         jobs = dict(zip(numbered(short_names(files)), files, strict=True))
         if len(jobs) == 1 or own or save_histories:
-            self.inputs = self._score_in_turn(
-                jobs, Path(save_histories) if save_histories else None
-            )
+            self.inputs = self._score_in_turn(jobs, save_histories)
         else:
             self.inputs = self._score_at_once(jobs)
 
@@ -91,10 +87,9 @@ class Evaluation:
             totals.card.merge(scored.card)
             totals.losses.merge(scored.losses)
             for key, policies in scored.arm.items():
+                pooled = totals.arm.setdefault(key, {})
                 for policy, production in policies.items():
-                    totals.arm.setdefault(key, {}).setdefault(policy, Production()).merge(
-                        production
-                    )
+                    pooled.setdefault(policy, Production()).merge(production)
         return totals
 
     def summary(self) -> dict[str, Any]:
@@ -146,11 +141,13 @@ class Evaluation:
                 scores["robot"] = {policy: total.summary() for policy, total in arm[key].items()}
         return summary | {"lost": losses.summary()}
 
-    def _score_in_turn(self, jobs: Mapping[str, Path], save: Path | None) -> list[ScoredRecording]:
+    def _score_in_turn(
+        self, jobs: Mapping[str, Path], save: PathLike | None
+    ) -> list[ScoredRecording]:
         """In this process: a file's rows are in order, and a callable may hold a GPU."""
         if save:
-            refuse_existing(save)
-        histories, clips, moments = RowWriter(), {}, 0
+            refuse_existing(Path(save))
+        histories = HistoryFile()
         with ExitStack() as stack:
             methods = {
                 name: CalledMethod(name, method)
@@ -160,30 +157,20 @@ class Evaluation:
             }
 
             def extend(name: str, batch: ForecastBatch) -> ForecastBatch:
-                nonlocal moments
                 if save:
-                    rows, firsts = np.arange(len(batch.people)), batch.first_rows
-                    histories.add(
-                        history=batch.window.swapaxes(0, 1).astype(float),
-                        moment=moments + firsts.searchsorted(rows, "right") - 1,
-                        clip=np.full(len(rows), clips.setdefault((name, batch.clip), len(clips))),
-                        person=batch.people.astype(np.int64),
-                        seconds=batch.times,
-                    )
-                    moments += len(firsts)
+                    histories.add(name, batch)
                 theirs = {key: method(batch) for key, method in methods.items()}
                 return batch._replace(others={**batch.others, **theirs})
 
-            score = partial(score_recording, models=self.models, **self._options)
             inputs = [
-                score(name, path, extend=partial(extend, name)) for name, path in jobs.items()
+                score_recording(name, path, self.models, partial(extend, name), **self._options)
+                for name, path in jobs.items()
             ]
             for method in methods.values():
                 if isinstance(method, ForecastFile):
                     method.check_finished()
         if save:
-            with staged(save) as scratch:
-                histories.save(scratch, clips=np.array(list(clips)))
+            histories.save(Path(save))
         return inputs
 
     def _score_at_once(self, jobs: Mapping[str, Path]) -> list[ScoredRecording]:

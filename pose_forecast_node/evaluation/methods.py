@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats, as_floats
+from pose_forecast_node._util.files import staged
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.evaluation.batch import ForecastBatch, Prediction
-from pose_forecast_node.evaluation.row_files import RowReader
+from pose_forecast_node.evaluation.row_files import RowReader, RowWriter
 from pose_forecast_node.skeleton.geometry import norm
 
 MAX_FIRST_STEP = 0.25  # metres that most joints may be from the history, 40 ms after it
@@ -58,26 +59,43 @@ class CalledMethod:
 
     def __call__(self, batch: ForecastBatch) -> Prediction:
         positions, radii = np.empty(batch.positions.shape), np.empty(batch.radii.shape)
-        firsts = batch.first_rows
+        (steps, _, joints), firsts = batch.radii.shape, batch.first_rows
         sizes = np.diff(firsts, append=len(batch.people))
         for size in np.unique(sizes).tolist():
             rows = firsts[sizes == size, None] + np.arange(size)
             answer = self._predict(np.ascontiguousarray(batch.window[:, rows].swapaxes(0, 1)))
-            if hasattr(answer, "positions"):
-                answer = answer.positions, getattr(answer, "radii", None)
-            found, widths = (
-                answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, None)
-            )
+            found, widths = _positions_and_radii(answer)
             if self._has_radii == (widths is None):
                 raise InputError(f"{self._name} must give radii always, or never.")
-            self._has_radii, shape = (
-                widths is not None,
-                (len(rows), len(radii), size, radii.shape[2]),
-            )
+            self._has_radii, shape = widths is not None, (len(rows), steps, size, joints)
             positions[:, rows] = _checked(self._name, "positions", found, (*shape, 3))
             if self._has_radii:
                 radii[:, rows] = _checked(self._name, "radii", widths, shape)
         return Prediction(positions, radii if self._has_radii else None)
+
+
+class HistoryFile:
+    """Gathers what a method needs to forecast every row elsewhere, and saves it as an .npz."""
+
+    def __init__(self) -> None:
+        self._file, self._moments = RowWriter(), 0
+        self._clips: dict[tuple[str, str], int] = {}
+
+    def add(self, recording: str, batch: ForecastBatch) -> None:
+        rows, firsts = np.arange(len(batch.people)), batch.first_rows
+        clip = self._clips.setdefault((recording, str(batch.clip)), len(self._clips))
+        self._file.add(
+            history=batch.window.swapaxes(0, 1).astype(float),
+            moment=self._moments + firsts.searchsorted(rows, "right") - 1,
+            clip=np.full(len(rows), clip),
+            person=batch.people.astype(np.int64),
+            seconds=batch.times,
+        )
+        self._moments += len(firsts)
+
+    def save(self, path: Path) -> None:
+        with staged(path) as scratch:
+            self._file.save(scratch, clips=np.array(list(self._clips)))
 
 
 class ForecastFile:
@@ -115,6 +133,12 @@ class ForecastFile:
             f"{self._name} has {self._file.rows} rows, but these inputs need {needed}. Forecast "
             "each row that --save-histories writes for the same inputs and options."
         )
+
+
+def _positions_and_radii(answer: Any) -> tuple[Any, Any]:
+    if hasattr(answer, "positions"):  # as `Forecaster.predict` gives
+        return answer.positions, getattr(answer, "radii", None)
+    return answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, None)
 
 
 def _checked(method: str, name: str, values: Any, shape: tuple[int, ...]) -> Floats:

@@ -69,10 +69,10 @@ def score_recording(
     name: str,
     path: Path,
     models: Mapping[str, Model],
+    extend: Callable[[ForecastBatch], ForecastBatch] = lambda batch: batch,
     *,
     stream: bool,
     detailed: bool,
-    extend: Callable[[ForecastBatch], ForecastBatch] = lambda batch: batch,
 ) -> ScoredRecording:
     """Bags are streamed, as are clips with gaps or a tilt. `extend` adds others' forecasts."""
     forecasters = {key: model.forecaster for key, model in models.items()}

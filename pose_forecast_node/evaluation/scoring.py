@@ -48,7 +48,10 @@ def window_batches(
         history, truth = np.split(clip[firsts[:, None] + span], [frames], 1)
         ours = forecaster.predict(history)
         batch = ForecastBatch(
-            *map(_as_rows, (history, ours.positions, ours.radii, truth)),
+            _as_rows(history),
+            _as_rows(ours.positions),
+            _as_rows(ours.radii),
+            _as_rows(truth),
             people=np.tile(np.arange(people), len(firsts)),
             times=np.repeat((firsts + frames - 1) / FPS, people),
         )

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from pose_forecast_node.evaluation.evaluation import Evaluation
+from pose_forecast_node.evaluation.report.page import write_report
 from pose_forecast_node.evaluation.verdict import judge_radii
 from pose_forecast_node.forecast.model_info import FIRST_MODEL
 from pose_forecast_node.settings import Settings
@@ -171,6 +172,13 @@ def test_a_worst_moment_counts_from_the_start_of_the_bag(tmp_path, killed):
     worst = Evaluation([bag], settings).inputs[0].details.worst["model"][0]
     assert worst.seconds == pytest.approx(8 + 1.2, abs=0.1)
     assert worst.stamp_ns == m.START + round((worst.seconds - 8) * 1e9)
+
+
+def test_a_report_of_under_a_second_has_blanks(tmp_path):
+    np.savez(tmp_path / "a.npz", gliding(0.5))
+    write_report(tmp_path / "r.html", Evaluation([tmp_path / "a.npz"], CPU, stream=True))
+    page = (tmp_path / "r.html").read_text()
+    assert all(text in page for text in (">- mm<", "Too short to tell", "no error at 1 s to show"))
 
 
 def test_the_verdict_follows_the_worst_recording_and_the_evidence(tmp_path):
