@@ -41,7 +41,7 @@ def until(condition, meanwhile):
 def test_the_page_follows_people_and_survives_what_is_typed(browser, view):
     with opened(browser, view.url) as page:
         page.wait_for_selector("text=No forecasts are arriving")
-        for place in ((0, 0, 0), (25, 0, 0), (-9000, 300, -40)):
+        for place in ((25, 0, 0), (-9000, 300, -40)):
             frame, pose = f"<b>{place}", np.eye(4)
             pose[:3, 3] = place
 

@@ -17,6 +17,13 @@ from support.streams import gliding
 CPU = Settings(backend="cpu")
 
 
+@pytest.fixture(autouse=True)
+def loaded_once(forecaster, monkeypatch):
+    monkeypatch.setattr(
+        "pose_forecast_node.evaluation.evaluation.load_forecaster", lambda _: forecaster
+    )
+
+
 @pytest.fixture
 def walk(tmp_path):
     """Four windows of one person."""

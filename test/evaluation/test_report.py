@@ -175,7 +175,7 @@ def test_a_worst_moment_counts_from_the_start_of_the_bag(tmp_path, killed):
 
 
 def test_a_report_of_under_a_second_has_blanks(tmp_path):
-    np.savez(tmp_path / "a.npz", gliding(0.5))
+    np.savez(tmp_path / "a.npz", gliding(0.5, (0, 0, 0)))
     write_report(tmp_path / "r.html", Evaluation([tmp_path / "a.npz"], CPU, stream=True))
     page = (tmp_path / "r.html").read_text()
     assert all(text in page for text in (">- mm<", "Too short to tell", "no error at 1 s to show"))
