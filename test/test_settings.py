@@ -2,9 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from pose_forecast_node.cli.params_file import read_settings
+from pose_forecast_node.camera.settings import CameraSettings
+from pose_forecast_node.cli.params_file import ParamsFile, read_settings
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.settings import Settings, describe_settings, parse_settings
+from pose_forecast_node.robot.gate_settings import GateSettings
+from pose_forecast_node.settings import Settings, describe_settings, parse_settings, refuse_misspelt
 
 ROOT = Path(__file__).parents[1]
 
@@ -49,3 +51,60 @@ def test_only_this_nodes_section_is_read(tmp_path):
         read_settings(file)
     file.write_text(file.read_text() + "arm:\n  pose_forecast:\n    ros__parameters: {up: z}\n")
     assert read_settings(file) == Settings(up="z")
+
+
+@pytest.mark.parametrize(
+    "name", ["base_frame_id", "serial_no", "mode", "task", "input_topics", "ir_camera_info_topic"]
+)
+def test_another_nodes_parameter_in_a_shared_file_is_accepted(name, caplog):
+    for base in (Settings(), CameraSettings(), GateSettings()):
+        assert parse_settings({name: "x"}, base) == base
+    assert f"'{name}' is taken to be another node's" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["protective_distanse", "stoping_time", "Robot", "horzion"])
+def test_a_slip_of_the_keys_is_still_refused(name):
+    with pytest.raises(InputError, match="Did you mean"):
+        parse_settings({name: 1}, Settings())
+
+
+def test_our_nodes_share_a_file_without_a_word(caplog):
+    kinds = (Settings, CameraSettings, GateSettings)
+    for kind in kinds:
+        refuse_misspelt([name for other in kinds for name in other.__struct_fields__], kind)
+    assert not caplog.text
+
+
+CELLS = """
+/**: {ros__parameters: {up: z, horizon: 0.7}}
+/cell1/pose_forecast: {ros__parameters: {robot: "tool0:0.1"}}
+cell2: {"**": {ros__parameters: {horizon: 0.9}}}
+/lidar/**: {ros__parameters: {rate: 5}}
+"""
+
+
+def test_of_several_namespaces_one_must_be_chosen(tmp_path, command):
+    (file := tmp_path / "cells.yaml").write_text(CELLS)
+    status, _, errors = command("doctor", "a.npz", "--params-file", file)
+    assert status == 1
+    assert "namespaces /cell1 and /cell2. Choose one with --namespace" in errors
+    assert read_settings(file, "cell1") == Settings(up="z", horizon=0.7, robot="tool0:0.1")
+    assert read_settings(file, "/cell2/") == Settings(up="z", horizon=0.9)
+
+
+def test_a_file_is_read_as_ros_reads_it(tmp_path):
+    from pose_forecast_node.ros.environment import Node, ros_context, stay_on_loopback
+
+    more = """
+/*/pose_forecast: {ros__parameters: {coverage: 0.9, nested: {horizon: 0.1}}}
+pose_forecast: {ros__parameters: {learn: false, up: auto, up: z}}
+/**: {ros__parameters: {horizon: 0.8}}
+"""
+    (file := tmp_path / "cells.yaml").write_text(CELLS + more)
+    stay_on_loopback()
+    with ros_context(["--ros-args", "--params-file", str(file)]) as context:
+        for namespace in ("/", "/cell1", "/cell2", "/cell2/arm"):
+            node = Node("pose_forecast", namespace=namespace, context=context)
+            theirs = {name: given.value for name, given in node._parameter_overrides.items()}
+            node.destroy_node()
+            assert ParamsFile(file).values(namespace) == theirs

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import msgspec
 from ruamel.yaml import YAML
-from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
 from ruamel.yaml.error import YAMLError
 
 from pose_forecast_node.errors import InputError
@@ -13,10 +13,26 @@ from pose_forecast_node.errors import InputError
 T = TypeVar("T")
 
 
-def read_yaml(path: Path) -> Any:
-    """YAML 1.2, in which `1e-3` is a number and a repeated key is an error."""
+class Pairs(list[tuple[object, object]]):
+    """A mapping's keys and values, in order. A key may be repeated."""
+
+
+class _PairsConstructor(SafeConstructor):
+    def pairs(self, node: Any) -> Pairs:
+        self.flatten_mapping(node)
+        return Pairs(self.construct_pairs(node, deep=True))
+
+
+_PairsConstructor.add_constructor("tag:yaml.org,2002:map", _PairsConstructor.pairs)
+
+
+def read_yaml(path: Path, *, pairs: bool = False) -> Any:
+    """YAML 1.2, in which `1e-3` is a number. A repeated key is an error, unless read as `pairs`."""
+    yaml = YAML(typ="safe", pure=True)
+    if pairs:
+        yaml.Constructor = _PairsConstructor
     try:
-        return YAML(typ="safe", pure=True).load(path)
+        return yaml.load(path)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except (YAMLError, DuplicateKeyError) as error:  # in 0.17 the second is not a YAMLError
