@@ -1,21 +1,25 @@
-"""Starts the forecasting node, on a live topic or on a recording."""
+"""Starts the forecasting node, on a live topic or on a recording.
 
-import sys
-from pathlib import Path
+`pose-forecast plan` decides what to start. It cannot be imported here, since `ros2 launch` runs
+under the system's Python, which does not see the virtual environment that holds our libraries.
+"""
+
+import json
+import subprocess
 
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+from launch_ros.substitutions import ExecutableInPackage
 
 from launch import LaunchContext, LaunchDescription
 
-CONFIG = Path(__file__).resolve().parents[1] / "config"
-CAMERA = "pose_forecast_camera"
-SOURCES = ["skeletons", "zed", "kinect", "yolo", "hri", "realsense", "realsense_ros"]
+PACKAGE = "pose_forecast_node"
 ARGUMENTS = {
+    "source": "Your tracker or camera: the name of its file in config/, such as zed or realsense.",
     "topic": "Topic of skeletons, if not the source's usual one. Or several, with commas.",
     "bag": "A recording to play to the node, in place of a live topic.",
-    "params_file": "Parameters of your own. They override the source's.",
+    "params_file": "Parameters of your own. Those not at their default override the source's.",
     "model": "Model file, if not the shipped one.",
     "backend": "auto, tensorrt or cpu.",
     "serial": "With source:=realsense, the camera's serial number. Or several, with commas.",
@@ -24,74 +28,59 @@ ARGUMENTS = {
     "namespace": "Namespace of the node and its topics.",
     "use_sim_time": "true to follow /clock.",
     "autostart": "false to wait for a lifecycle manager.",
+    "respawn": "true to restart a node that stops. Otherwise the launch ends, with status 1.",
+    "nav2_params": "A file that `pose-forecast nav2` wrote, to start the velocity gate too.",
 }
 
 
+def node_exited(event, context: LaunchContext) -> None:
+    # Only an exception gives `ros2 launch` a status other than 0. A Shutdown action does not.
+    if not context.is_shutdown:
+        raise RuntimeError(f"{event.process_name} has stopped, with status {event.returncode}.")
+
+
+def player_exited(event, context: LaunchContext) -> None:
+    if event.returncode:
+        node_exited(event, context)
+
+
 def start(context: LaunchContext) -> list[Node | ExecuteProcess]:
-    given = {name: context.launch_configurations[name] for name in [*ARGUMENTS, "source"]}
-    files = [] if given["source"] == "skeletons" else [str(CONFIG / f"{given['source']}.yaml")]
-    if given["params_file"]:
-        if not Path(given["params_file"]).is_file():  # launch_ros would only warn
-            raise FileNotFoundError(f"params_file {given['params_file']} does not exist.")
-        files.append(given["params_file"])
-    overrides: dict[str, str | bool] = {
-        n: given[n] for n in ("model", "backend", "serial", "recording") if given[n]
-    }
-    for name in ("use_sim_time", "autostart", "overlay"):
-        if given[name].lower() not in ("", "true", "false"):
-            raise ValueError(f"{name} must be true or false, not '{given[name]}'.")
-        if given[name]:
-            overrides[name] = given[name].lower() == "true"
-
-    actions = []
-    if given["bag"]:
-        # The player reads the tracker's messages and TF, and publishes plain skeletons.
-        base = "/".join(["", *filter(None, given["namespace"].split("/")), "skeletons"])
-        extra = range(2, given["topic"].count(",") + 2)
-        topic = ",".join([base, *(f"{base}_{number}" for number in extra)])
-        play = [sys.executable, "-m", "pose_forecast_node", "play", given["bag"], "--to", topic]
-        options = {
-            "--params-file": files[-1] if files else "",
-            "--topic": given["topic"],
-            "--model": given["model"],
-        }
-        play += [word for option in options.items() if option[1] for word in option]
-        actions.append(ExecuteProcess(cmd=play, name="play", output="screen"))
-        overrides |= {"input_topic": topic if extra else "skeletons", "layout": "model"}
-    elif given["topic"]:
-        overrides["input_topic"] = given["topic"]
-
-    def node(executable: str, name: str, own: dict[str, str], **options: object) -> Node:
+    command = ExecutableInPackage("pose-forecast", PACKAGE).perform(context)
+    given = [f"{name}:={context.launch_configurations[name]}" for name in ARGUMENTS]
+    pushed = context.launch_configurations.get("ros_namespace") or "/"
+    planned = subprocess.run([command, "plan", f"--below={pushed}", *given], stdout=subprocess.PIPE)
+    if planned.returncode:
+        raise RuntimeError("Nothing was started. The reason is above.")
+    plan, actions = json.loads(planned.stdout), []
+    for node in plan["nodes"]:
         # Without a type, launch would read a serial number such as 0123 as octal.
-        typed = {k: ParameterValue(v, value_type=type(v)) for k, v in (overrides | own).items()}
-        return Node(
-            package="pose_forecast_node",
-            executable=executable,
-            name=name,
-            namespace=given["namespace"],
-            parameters=[*files, typed] if typed else files,
+        typed = {
+            name: ParameterValue(value, value_type=str) if isinstance(value, str) else value
+            for name, value in node["overrides"].items()
+        }
+        action = Node(
+            package=PACKAGE,
+            executable=node["executable"],
+            name=node["name"],
+            namespace=plan["namespace"],
+            parameters=[source for source in (node["params_file"], typed) if source],
+            remappings=list(node["remappings"].items()),
             output="screen",
-            **options,
+            respawn=plan["respawn"],
+            respawn_delay=1.0,
+            on_exit=None if plan["respawn"] else node_exited,
         )
-
-    key = "recording" if given["recording"] else "serial"
-    cameras = [value.strip() for value in given[key].split(",") if value.strip()]
-    if given["source"] == "realsense" and len(cameras) > 1 and not given["bag"]:
-        names = [f"camera{number}" for number in range(1, len(cameras) + 1)]
-        overrides["input_topic"] = ",".join(f"{name}/skeletons" for name in names)
-        for name, camera in zip(names, cameras, strict=True):
-            own, topic = {key: camera, "camera_name": name}, ("skeletons", f"{name}/skeletons")
-            actions.append(node(CAMERA, f"{CAMERA}_{name}", own, remappings=[topic]))
-    elif given["source"].startswith("realsense") and not given["bag"]:
-        actions.append(node(CAMERA, CAMERA, {}))
-    return [node("pose_forecast_node", "pose_forecast", {}), *actions]
+        actions.append(action)
+    if plan["play"]:
+        play = [command, "play", *plan["play"]]
+        actions.append(
+            ExecuteProcess(cmd=play, name="play", output="screen", on_exit=player_exited)
+        )
+    return actions
 
 
 def generate_launch_description() -> LaunchDescription:
-    source = DeclareLaunchArgument(
-        "source", default_value="skeletons", choices=SOURCES, description="Your tracker."
-    )
-    others = [
+    declared = [
         DeclareLaunchArgument(n, default_value="", description=d) for n, d in ARGUMENTS.items()
     ]
-    return LaunchDescription([source, *others, OpaqueFunction(function=start)])
+    return LaunchDescription([*declared, OpaqueFunction(function=start)])
