@@ -7,6 +7,7 @@
   <maintainer email="maintainers@pose-forecast-node.example">The pose_forecast_node maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>bond</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
@@ -14,9 +15,8 @@
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
-  <exec_depend>bond</exec_depend>
-  <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>ros2launch</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
@@ -25,7 +25,13 @@
   <exec_depend>visualization_msgs</exec_depend>
   <!-- If moveit_msgs is installed, collision objects are published too. -->
   <!-- control_msgs and ur_msgs are needed only by the parameters that name such a driver. -->
-  <!-- The Python libraries are listed in setup.py and come from pip; see docs/install.md. -->
+
+  <!-- `replay` writes MCAP, which Humble's `ros2 bag` reads only with this plugin. -->
+  <exec_depend>rosbag2_storage_mcap</exec_depend>
+  <!-- For the RealSense SDK. -->
+  <exec_depend>libusb-1.0</exec_depend>
+  <!-- rosdep lacks several of the libraries in setup.py, so pip puts them in a virtual environment. -->
+  <exec_depend>python3-venv</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
 

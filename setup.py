@@ -5,6 +5,8 @@ from glob import glob
 from setuptools import find_packages, setup
 
 NAME = "pose_forecast_node"
+# These abort on import when some cores are offline, as in a Jetson's lower power modes.
+ABORTS_ON_ARM = ",".join(f"!=1.{minor}.*" for minor in range(19, 27))
 # Third-party builds of ROS 2 Jazzy, for a machine with no ROS. Never install them over a real one.
 ROS_WHEELS = [
     "ros-jazzy-rclpy[fastrtps]==7.1.6",
@@ -47,7 +49,7 @@ setup(
         (f"share/{NAME}/launch", glob("launch/*.py")),
         (f"share/{NAME}/config", glob("config/*.*")),
         # `ros2 run` and `ros2 launch` look here. Entry points go to bin/, for pip's users.
-        (f"lib/{NAME}", glob("scripts/pose_*")),
+        (f"lib/{NAME}", glob("scripts/pose*")),
     ],
     install_requires=[
         "c3d>=0.6",
@@ -57,6 +59,7 @@ setup(
         "msgspec>=0.19",
         "numpy>=1.21.6",
         "onnxruntime>=1.16",
+        f"onnxruntime{ABORTS_ON_ARM}; platform_machine == 'aarch64'",
         "platformdirs>=2.5",
         "rosbags>=0.11.11,<0.12",
         "ruamel.yaml>=0.17.16",
@@ -98,6 +101,8 @@ setup(
             "types-tqdm",
         ],
     },
+    # colcon runs under the system's Python, and would tie the commands to it.
+    options={"build_scripts": {"executable": "/usr/bin/env python3"}},
     entry_points={
         "console_scripts": [
             f"pose-forecast = {NAME}.cli.main:main",

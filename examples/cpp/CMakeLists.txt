@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.16)
+project(show_forecast C CXX)
+find_package(rclcpp REQUIRED)
+find_package(sensor_msgs REQUIRED)
+add_executable(subscribe subscribe.cpp)
+target_compile_features(subscribe PRIVATE cxx_std_17)
+target_link_libraries(subscribe rclcpp::rclcpp ${sensor_msgs_TARGETS})
