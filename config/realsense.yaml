@@ -13,9 +13,9 @@
     recording: ""
     # Start of the names of the camera's TF frames.
     camera_name: "camera"
-    # Colour images from another driver. Empty: open the RealSense directly.
+    # A driver's colour images, or auto to find them. Empty: open a RealSense directly.
     color_topic: ""
-    # With color_topic: depth aligned to it.
+    # With color_topic: its depth. Empty: the depth beside it.
     depth_topic: ""
     # With color_topic: its CameraInfo. Empty: camera_info beside it.
     camera_info_topic: ""

@@ -1,5 +1,4 @@
-# The realsense-ros driver, started with align_depth.enable:=true. For another RGB-D camera, change the topics.
+# The realsense-ros driver. Its aligned depth is used if there is any; otherwise we align its depth.
 /**:
   ros__parameters:
     color_topic: /camera/camera/color/image_raw
-    depth_topic: /camera/camera/aligned_depth_to_color/image_raw

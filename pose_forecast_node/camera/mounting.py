@@ -43,10 +43,10 @@ class CameraMount:
         if self._level is not None:
             axes[self.frame] = self._level
         parent = f"{self._settings.camera_name}_link"
-        turns = {
-            child: Rotation.from_matrix(matrix).as_quat().tolist() for child, matrix in axes.items()
-        }
-        return [
-            StampedTransform(parent, child, 0, (0.0, 0.0, 0.0, *turn))
-            for child, turn in turns.items()
-        ]
+        return [turned_link(parent, child, matrix) for child, matrix in axes.items()]
+
+
+def turned_link(parent: str, child: str, axes: Floats) -> StampedTransform:
+    """A frame at its parent's origin. The columns of `axes` (3, 3) are its own, in the parent."""
+    turn = Rotation.from_matrix(axes).as_quat().tolist()
+    return StampedTransform(parent, child, 0, (0.0, 0.0, 0.0, *turn))

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from pose_forecast_node.settings import BackendName, PoseModel, about
 
+ANY_CAMERA = "auto"
+
 
 class CameraSettings(Struct, frozen=True, kw_only=True):
     """The camera node's ROS parameters."""
@@ -19,9 +21,12 @@ class CameraSettings(Struct, frozen=True, kw_only=True):
         str, about("Start of the names of the camera's TF frames.", min_length=1)
     ] = "camera"
     color_topic: Annotated[
-        str, about("Colour images from another driver. Empty: open the RealSense directly.")
+        str,
+        about("A driver's colour images, or auto to find them. Empty: open a RealSense directly."),
     ] = ""
-    depth_topic: Annotated[str, about("With color_topic: depth aligned to it.")] = ""
+    depth_topic: Annotated[
+        str, about("With color_topic: its depth. Empty: the depth beside it.")
+    ] = ""
     camera_info_topic: Annotated[
         str, about("With color_topic: its CameraInfo. Empty: camera_info beside it.")
     ] = ""

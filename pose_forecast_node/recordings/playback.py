@@ -114,7 +114,8 @@ def _reported(
         any_answer = True
         yield answer
     if not any_answer:
-        raise RecordingError(f"{name} holds no usable skeletons. {' '.join(drops.lines()[:1])}")
+        reason, *_ = drops.lines() or ["If it holds images, colour and depth never share a stamp."]
+        raise RecordingError(f"{name} holds no usable skeletons. {reason}")
     for line in drops.lines() + notes():
         log.warning("%s: %s", name, line)
 

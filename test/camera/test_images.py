@@ -11,11 +11,12 @@ from pose_forecast_node.camera.overlay import AHEAD_RGB, NOW_RGB, draw_overlay
 from pose_forecast_node.camera.skeletons import detect_people, load_detector
 from pose_forecast_node.camera.topics import FramePairer
 from pose_forecast_node.errors import InputError, ModelError
+from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
 from pose_forecast_node.recordings.playback import run_recording
 from pose_forecast_node.runtime import engine
 from pose_forecast_node.skeleton.geometry import norm
 from support import messages as m
-from support.rgbd import LENS, POSE, draw, image_messages, keypoints_of, write_pose_model
+from support.rgbd import LENS, POSE, TOPICS, draw, image_messages, keypoints_of, write_pose_model
 from support.streams import pipeline_with, stamp
 
 
@@ -47,7 +48,7 @@ def test_a_covered_camera_is_blind(pose_model, part, message):
 
 
 def paired(messages):
-    pairer = FramePairer()
+    pairer = FramePairer(TOPICS, TfBuffer())
     return [
         pairer.add(role, message)
         for role, message in zip(("info", "color", "depth"), messages, strict=True)
@@ -68,17 +69,18 @@ def test_bad_image_messages_name_the_cause():
     for messages, cause in [
         (image_messages(5, matrix=0 * LENS.matrix).values(), "intrinsics are zero"),
         ((None, color, depth), "No CameraInfo"),
-        ((info, replace(color, encoding="yuv422"), depth), "rgb8"),
+        ((replace(info, distortion_model="equidistant"), color, depth), "image_rect"),
+        ((info, replace(color, encoding="bayer_rggb8"), depth), "rgb8"),
         ((info, color, replace(depth, data=depth.data[:99])), "less data"),
         ((info, color, replace(depth, header=m.header(5, "depth"))), "aligned"),
-        ((info, color, replace(depth, height=240)), "differ in size"),
+        ((info, color, replace(depth, height=240)), "640 by 240.*not aligned"),
     ]:
         with pytest.raises(InputError, match=cause):
             paired(messages)
 
 
 def test_colour_waits_for_the_depth_of_its_own_moment():
-    pairer, (info, color, depth) = FramePairer(), image_messages(0).values()
+    pairer, (info, color, depth) = FramePairer(TOPICS, TfBuffer()), image_messages(0).values()
     pairer.add("info", info)
     order = [("color", 0), ("color", 1), ("color", 2), ("depth", 1), ("depth", 2), ("depth", 3)]
     frames = [

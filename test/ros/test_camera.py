@@ -1,10 +1,18 @@
+import os
+import sys
+import time
+from pathlib import Path
+
 import numpy as np
-from sensor_msgs.msg import CameraInfo, Image
+import pytest
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 
 from pose_forecast_node.camera.overlay import NOW_RGB
-from pose_forecast_node.skeleton.geometry import norm
+from pose_forecast_node.ros.camera import dds
+from pose_forecast_node.skeleton.geometry import OPTICAL_AXES, norm
 from support import messages as m
-from support.rgbd import LENS, POSE, draw, image_messages, write_pose_model
+from support.rgbd import LENS, POSE, TOPICS, draw, image_messages, write_pose_model
 from support.ros import CAMERA
 from support.software_device import SoftwareCamera
 from support.streams import stamp
@@ -68,3 +76,51 @@ def test_image_topics_an_all_zero_camera_info_and_the_overlay(peer, tmp_path):
     assert norm(peer.forecasts[-1].positions - POSE).max() < 0.005
     pixels = np.frombuffer(pictures[-1].data, "u1").reshape(-1, 3)
     assert (pixels == NOW_RGB).all(1).any()
+
+
+@pytest.mark.parametrize("reliability", ["RELIABLE", "BEST_EFFORT"])
+def test_a_driver_is_found_and_followed_whatever_its_qos(peer, tmp_path, reliability):
+    qos, skeletons = QoSProfile(depth=2, reliability=ReliabilityPolicy[reliability]), []
+    peer.node.create_subscription(PointCloud2, "skeletons", skeletons.append, 10)
+    peer.start(node=CAMERA, color_topic="auto", pose_model=write_pose_model(tmp_path / "m.onnx"))
+    peer.status("Nothing publishes colour with depth")
+    publishers = {
+        topic: peer.node.create_publisher(Image if "image" in topic else CameraInfo, topic, qos)
+        for topic in TOPICS.values()
+    }
+
+    def publish():
+        for topic, message in image_messages(time.time_ns()).items():
+            publishers[topic].publish(m.serialize(message))
+
+    peer.node.create_timer(0.1, publish)
+    peer.until(lambda: len(skeletons) > 2)
+    (subscription,) = peer.node.get_subscriptions_info_by_topic(TOPICS["color"])
+    assert subscription.qos_profile.reliability == qos.reliability
+
+
+def test_a_link_frame_gets_an_optical_child_in_tf(peer, env, tmp_path):
+    peer.start(env)
+    model = write_pose_model(tmp_path / "m.onnx")
+    peer.start(env, CAMERA, color_topic="/rgbd_camera/image", pose_model=model)
+    peer.start(env, [sys.executable, "-m", "support.gazebo_process", "--ros-args"])
+    (forecast, *_) = peer.until(lambda: [f for f in peer.forecasts if f.frame_id == "base_link"])
+    assert norm(forecast.positions - POSE @ OPTICAL_AXES.T - [0, 0, 1]).max() < 0.005
+
+
+def test_the_dds_profile_yields_to_the_users_and_to_a_small_kernel_limit(monkeypatch, tmp_path):
+    def profile():
+        with dds.room_for_images():
+            return (path := os.environ.get(variable)) and Path(path).read_text()
+
+    variable, limit = "FASTRTPS_DEFAULT_PROFILES_FILE", tmp_path / "rmem_max"
+    monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setattr(dds, "RMEM_MAX", limit)
+    limit.write_text("212992\n")
+    assert profile() is None
+    limit.write_text("4194304\n")
+    monkeypatch.setenv("ROS_LOCALHOST_ONLY", "1")
+    assert "4194304</receiveBufferSize><interfaceWhiteList>" in profile()
+    assert variable not in os.environ
+    monkeypatch.setenv(variable, str(limit))
+    assert profile() == "4194304\n"

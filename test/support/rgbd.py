@@ -1,5 +1,7 @@
 """A figure drawn by us in colour and depth, and a pose model that always reports it."""
 
+import functools
+
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
@@ -12,6 +14,11 @@ from support import messages as m
 
 LENS = Intrinsics(np.array([[610.0, 0, 322], [0, 612, 238], [0, 0, 1]]), np.zeros(5))
 WALL = 4.0
+TOPICS = {
+    "info": "/camera/camera/color/camera_info",
+    "color": "/camera/camera/color/image_raw",
+    "depth": "/camera/camera/aligned_depth_to_color/image_raw",
+}
 # Facing the camera from 2.6 m, in its optical frame.
 POSE = BODY_13.rest_pose[:, [1, 2, 0]] * [1, -1, -1] + [0.2, -0.05, 2.6]
 
@@ -20,10 +27,10 @@ def keypoints_of(pose):
     return np.column_stack([LENS.pixels(pose), np.full(13, 0.9)])
 
 
-def draw(pose=POSE, baseline=0.0, stamp=0):
+def draw(pose=POSE, baseline=0.0, stamp=0, lens=LENS):
     """A slab for the torso and a disc of skin in front of each joint, before a wall."""
     skin = pose * (1 - UNDER_SKIN / norm(pose))[:, None] + [baseline, 0, 0]
-    pixels, (rows, columns) = LENS.pixels(skin), np.mgrid[:480, :640]
+    pixels, (rows, columns) = lens.pixels(skin), np.mgrid[:480, :640]
     depth, left, top, (right, bottom) = (
         np.full((480, 640), WALL, "f4"),
         pixels[8, 0],
@@ -32,12 +39,12 @@ def draw(pose=POSE, baseline=0.0, stamp=0):
     )
     depth[int(top) : int(bottom), int(left) : int(right)] = skin[[1, 7], 2].mean()
     for joint in np.argsort(-skin[:, 2]):
-        radius = 7 if joint in (3, 4, 5, 6) else 14
+        radius = (7 if joint in (3, 4, 5, 6) else 14) * lens.matrix[0, 0] / LENS.matrix[0, 0]
         depth[np.hypot(columns - pixels[joint, 0], rows - pixels[joint, 1]) < radius] = skin[
             joint, 2
         ]
     rgb = np.where(depth[..., None] < WALL, [200, 30, 30], [90, 120, 160]).astype(np.uint8)
-    return RgbdFrame(stamp, "optical", rgb, depth, LENS)
+    return RgbdFrame(stamp, "optical", rgb, depth, lens)
 
 
 def write_pose_model(path, form="yolo"):
@@ -75,27 +82,35 @@ def write_pose_model(path, form="yolo"):
     return str(path)
 
 
-def image_messages(stamp, color="rgb8", depth="16UC1", matrix=LENS.matrix):
+def image(array, encoding, header):
+    data, (height, width) = np.frombuffer(array.tobytes(), "u1"), array.shape[:2]
+    size = {"height": height, "width": width, "step": len(data) // height}
+    return m.make("sensor_msgs/msg/Image", header=header, encoding=encoding, data=data, **size)
+
+
+def camera_info(matrix, header, **fields):
+    fields = {"height": 480, "width": 640} | fields
+    return m.make("sensor_msgs/msg/CameraInfo", header=header, k=matrix.ravel(), **fields)
+
+
+def millimetres(depth):
+    return (1000 * depth).round().astype("u2")
+
+
+drawn = functools.cache(draw)
+
+
+def image_messages(stamp, color="rgb8", depth="16UC1", matrix=LENS.matrix, frame_id="optical"):
     """CameraInfo, colour and depth, each with the topic that realsense-ros gives it."""
-    frame, common = draw(), {"header": m.header(stamp, "optical"), "height": 480, "width": 640}
-    metres = np.where(frame.depth < WALL, frame.depth, np.nan)
+    frame, header = drawn(), m.header(stamp, frame_id)
     arrays = {
         "rgb8": frame.rgb,
         "bgr8": frame.rgb[..., ::-1],
-        "16UC1": (1000 * frame.depth).round().astype("u2"),
-        "32FC1": metres.astype("f4"),
+        "16UC1": millimetres(frame.depth),
+        "32FC1": np.where(frame.depth < WALL, frame.depth, np.inf).astype("f4"),
     }
-
-    def image(encoding):
-        data = np.frombuffer(arrays[encoding].tobytes(), "u1")
-        return m.make(
-            "sensor_msgs/msg/Image", encoding=encoding, step=len(data) // 480, data=data, **common
-        )
-
     return {
-        "/camera/camera/color/camera_info": m.make(
-            "sensor_msgs/msg/CameraInfo", k=matrix.ravel(), **common
-        ),
-        "/camera/camera/color/image_raw": image(color),
-        "/camera/camera/aligned_depth_to_color/image_raw": image(depth),
+        TOPICS["info"]: camera_info(matrix, header),
+        TOPICS["color"]: image(arrays[color], color, header),
+        TOPICS["depth"]: image(arrays[depth], depth, header),
     }

@@ -9,6 +9,7 @@ from typing import Any
 from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2
 
+from pose_forecast_node.camera.checks import SetupCheck
 from pose_forecast_node.camera.frame import RgbdFrame
 from pose_forecast_node.camera.mounting import CameraMount
 from pose_forecast_node.camera.settings import CameraSettings
@@ -16,12 +17,15 @@ from pose_forecast_node.camera.skeletons import detect_people, load_detector
 from pose_forecast_node.diagnostics.health import Level, Status
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages import skeleton_cloud, tf
+from pose_forecast_node.observation import StampedTransform
 from pose_forecast_node.outputs.diagnostics import Diagnostics
+from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
+from pose_forecast_node.ros.camera.dds import room_for_images
 from pose_forecast_node.ros.camera.image_topics import ImageTopics
 from pose_forecast_node.ros.camera.overlay import Overlay
 from pose_forecast_node.ros.environment import ROS_FACTORY, message_class
 from pose_forecast_node.ros.parameters import declare_settings, settings_of
-from pose_forecast_node.ros.subscriptions import LATCHED
+from pose_forecast_node.ros.subscriptions import LATCHED, subscribe_tf
 from pose_forecast_node.ros.tools.audience import Audience
 from pose_forecast_node.ros.transport import NodeTransport
 
@@ -32,7 +36,8 @@ class CameraNode(Node):
     """Finds people in a RealSense's frames or in image topics, and publishes `skeletons`."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__("pose_forecast_camera", **options)
+        with room_for_images():
+            super().__init__("pose_forecast_camera", **options)
         declare_settings(
             self, CameraSettings(), lambda: "Parameters are read at start. Restart it."
         )
@@ -41,24 +46,29 @@ class CameraNode(Node):
         self._published: deque[float] = deque(maxlen=30)
         self._problem, self._people = "", 0
         self._static_tf: Any = None
+        self._links: dict[str, StampedTransform] = {}
+        self._transforms = TfBuffer()
+        self._check = SetupCheck(self._transforms)
 
     def start(self) -> bool:
         settings = self._settings
+        with suppress(InputError):  # only the PyPI wheels of ROS lack tf2_msgs
+            self._static_tf = self.create_publisher(
+                message_class(tf.TF_MESSAGE), "/tf_static", LATCHED
+            )
+        if settings.color_topic or settings.overlay:
+            subscribe_tf(self, self._transforms)
         if settings.color_topic:
-            self._source: Any = ImageTopics(self, settings)
+            self._source: Any = ImageTopics(self, settings, self._transforms, self._publish_tf)
         else:
             from pose_forecast_node.camera.realsense import RealSense  # topics need no SDK
 
             self._source = RealSense(settings)
-            with suppress(InputError):  # only the PyPI wheels of ROS lack tf2_msgs
-                self._static_tf = self.create_publisher(
-                    message_class(tf.TF_MESSAGE), "/tf_static", LATCHED
-                )
-            self._publish_tf()
+            self._publish_tf(*self._mount.links())
         self._detector = load_detector(settings.pose_model, settings.backend)
         self._skeletons = self.create_publisher(PointCloud2, "skeletons", 5)
         self._audience = Audience(self._skeletons)
-        self._overlay = Overlay(self) if settings.overlay else None
+        self._overlay = Overlay(self, self._transforms) if settings.overlay else None
         Diagnostics(NodeTransport(self), "camera", self._status)
         return True
 
@@ -83,32 +93,38 @@ class CameraNode(Node):
     def _publish(self, frame: RgbdFrame) -> None:
         detections, mount = detect_people(self._detector, frame), self._mount
         seen = detections.observation
+        self._check.verify(seen)
         if mount.update_gravity(self._source.up):
-            self._publish_tf()
+            self._publish_tf(*mount.links())
         if not self._settings.color_topic:
             seen = replace(seen, frame_id=mount.frame, poses=seen.poses @ mount.from_optical)
         self._skeletons.publish(skeleton_cloud.encode(ROS_FACTORY, seen, detections.confidence))
         self._published.append(time.monotonic())
         self._problem, self._people = "", len(seen.poses)
         if self._overlay:
-            self._overlay.publish(frame, detections.observation.poses, mount.links())
+            self._overlay.publish(frame, detections.observation.poses)
 
-    def _publish_tf(self) -> None:
+    def _publish_tf(self, *links: StampedTransform) -> None:
+        for link in links:
+            self._links[link.child] = link
+            self._transforms.add(link, static=True)
         if self._static_tf is not None:
             now = self.get_clock().now().nanoseconds
-            self._static_tf.publish(tf.encode(ROS_FACTORY, self._mount.links(), now))
+            self._static_tf.publish(tf.encode(ROS_FACTORY, list(self._links.values()), now))
 
     def _status(self) -> Status:
         values, times = (
             {"backend": self._detector.backend, "camera": self._source.name},
             self._published,
         )
+        warnings = " ".join(self._source.warnings)
         if not times or time.monotonic() - times[-1] > BLIND_AFTER:
             cause = (
                 self._problem or f"No frames are arriving from {self._source.name or 'the camera'}."
             )
-            return Status(Level.ERROR, f"Blind, so publishing nothing. {cause}", values)
+            return Status(
+                Level.ERROR, f"Blind, so publishing nothing. {cause} {warnings}".strip(), values
+            )
         values["people"] = str(self._people)
         values["rate_hz"] = f"{(len(times) - 1) / max(times[-1] - times[0], 1e-3):.1f}"
-        warnings = " ".join(self._source.warnings)
         return Status(Level.WARN if warnings else Level.OK, warnings or "Finding people.", values)

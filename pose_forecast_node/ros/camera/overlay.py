@@ -12,11 +12,10 @@ from pose_forecast_node.camera.overlay import draw_overlay
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages.cloud import CLOUD
 from pose_forecast_node.messages.common import Message
-from pose_forecast_node.observation import StampedTransform
 from pose_forecast_node.outputs import forecast_cloud
 from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
 from pose_forecast_node.ros.environment import ROS_FACTORY
-from pose_forecast_node.ros.subscriptions import NEWEST, subscribe_safely, subscribe_tf
+from pose_forecast_node.ros.subscriptions import NEWEST, subscribe_safely
 
 MAX_AGE_NS = 300_000_000
 
@@ -24,21 +23,18 @@ MAX_AGE_NS = 300_000_000
 class Overlay:
     """Publishes the picture with the latest forecast drawn on it."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, transforms: TfBuffer) -> None:
         self._publisher = node.create_publisher(Image, "~/overlay", 1)
         self._forecast: forecast_cloud.ReceivedForecast | None = None
-        self._tree = TfBuffer()
-        subscribe_tf(node, self._tree)
+        self._tree = transforms
         subscribe_safely(node, CLOUD, "pose_forecast/forecast", self._on_forecast, NEWEST)
 
     def _on_forecast(self, cloud: Message) -> None:
         self._forecast = forecast_cloud.decode(cloud)
 
-    def publish(self, frame: RgbdFrame, present: Floats, own_links: list[StampedTransform]) -> None:
+    def publish(self, frame: RgbdFrame, present: Floats) -> None:
         if not self._publisher.get_subscription_count():
             return
-        for link in own_links:
-            self._tree.add(link, static=True)
         ahead, forecast = np.empty((0, 13, 3)), self._forecast
         if forecast and abs(frame.stamp_ns - forecast.stamp_ns) < MAX_AGE_NS:
             with suppress(InputError):  # without TF to the forecast's frame, only the present shows
