@@ -30,9 +30,10 @@ from pose_forecast_node.ros.environment import wall_timer
 from pose_forecast_node.ros.subscriptions import check_topic_name, subscribe_safely
 
 LOOK_EVERY = 0.5  # seconds
+SETTLING_LOOKS = 4  # DDS finds a driver's topics one by one
 QUEUE = 2  # so that colour and depth still find each other when one is a frame ahead
 RECENT = 200  # messages
-LOSSY = 0.8  # images for each CameraInfo, which is small enough always to arrive
+LOSSY = 0.9  # images for each CameraInfo, which is small enough always to arrive
 
 
 class _Offer(NamedTuple):
@@ -69,7 +70,9 @@ class ImageTopics:
         self._subscriptions: list[Any] = []
         self._recent: deque[Role] = deque(maxlen=RECENT)
         self._latest: RgbdFrame | InputError | None = None
-        self.name = ""
+        self._outcome: RgbdFrame | InputError | None = None
+        """The latest since the graph was last looked at."""
+        self._looks, self.name = 0, "the camera"
         wall_timer(node, LOOK_EVERY, self._follow_driver)
 
     @property
@@ -92,6 +95,12 @@ class ImageTopics:
         """The subscriptions go with the node."""
 
     def _follow_driver(self) -> None:
+        outcome, self._outcome = self._outcome, None
+        self._looks += 1
+        if isinstance(outcome, RgbdFrame) and self._looks > SETTLING_LOOKS:
+            return  # reading the graph would delay a frame
+        if outcome is None:
+            self._latest = InputError(f"No frames are arriving from {self.name}.")
         try:
             offers = self._choose()
         except InputError as error:
@@ -104,7 +113,8 @@ class ImageTopics:
         self._offers, pairer = offers, self._new_pairer(topics)
         self._subscriptions = [self._subscribe(pairer, *item) for item in offers.items()]
         self._recent.clear()
-        self.name = f"{topics['color']} and {topics['depth']}" if topics else ""
+        self._looks = 0
+        self.name = f"{topics['color']} and {topics['depth']}" if topics else "the camera"
 
     def _choose(self) -> dict[Role, _Offer]:
         offers = {
@@ -144,6 +154,7 @@ class ImageTopics:
                 self._latest = pairer.add(role, message) or self._latest
             except InputError as error:
                 self._latest = error
+            self._outcome = self._latest or self._outcome
 
         # An image is sent in many pieces. Only a reliable subscriber asks again for a lost one.
         qos = QoSProfile(depth=QUEUE)
