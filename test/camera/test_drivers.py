@@ -82,7 +82,7 @@ def graph(names, namespace="/"):
     ],
 )
 def test_a_drivers_topics_are_found(namespace, names, chosen):
-    topics = graph(f"{names} pose_forecast_camera/overlay", namespace)
+    topics = graph(f"{names} pose_forecast_camera/overlay skeletons/coarse_depth", namespace)
     assert list(rgbd_topics(topics).values()) == list(graph(chosen, namespace))
 
 

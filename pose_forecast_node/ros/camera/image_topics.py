@@ -81,8 +81,7 @@ class ImageTopics:
         if infos < 20 or min(color, depth) > LOSSY * infos:
             return []
         return [
-            f"For {infos} CameraInfo messages, {color} colour and {depth} depth images arrived. "
-            f"If the driver sends them all, DDS is losing them. {ADVICE}"
+            f"Fewer images arrive than CameraInfo messages, so DDS may be losing them. {ADVICE}"
         ]
 
     def read(self, now_ns: Callable[[], int]) -> RgbdFrame | None:
