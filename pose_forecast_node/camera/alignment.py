@@ -50,7 +50,7 @@ class DepthAligner:
         self._sources = sources.clip(-1, 32000).round().astype(np.int16).reshape(grid.shape)
         self._stretch = (1 / own[:, 2].clip(0.1)).astype(np.float32).reshape(grid.shape[:2])
         moved = color.pixels(USUAL * rays + offset) - color.pixels(rays)
-        parallax = moved * per_pixel * (USUAL + offset[2])
+        parallax = np.nan_to_num(moved).clip(-1e4, 1e4) * per_pixel * (USUAL + offset[2])
         self._parallax = np.ascontiguousarray(parallax.T, np.float32)
         self._cells = np.ascontiguousarray(grid.reshape(-1, 2).T + margin + 0.5, np.float32)
 

@@ -118,5 +118,5 @@ def _jpeg_size(data: bytes) -> tuple[int, ...]:
 
 
 def _check_size(rows: int, columns: int) -> None:
-    if not 0 < rows * columns <= MAX_PIXELS:
+    if not 0 < rows * columns <= MAX_PIXELS or max(rows, columns) > 4096:
         raise InputError("An image is empty, or larger than the limit of 4096 by 3072.")

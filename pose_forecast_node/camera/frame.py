@@ -30,10 +30,8 @@ class Intrinsics:
 
     def resembles(self, other: "Intrinsics") -> bool:
         """Whether the two see the same things in the same pixels, to within one."""
-        probes = self.matrix[:2, 2] * np.array([[0, 0], [1, 1], [2, 1.5]])
-        return bool(
-            np.abs(other.pixels(self.rays(probes)) - self.pixels(self.rays(probes))).max() < 1
-        )
+        probes = self.rays(self.matrix[:2, 2] * np.array([[0, 0], [1, 1], [2, 1.5]]))
+        return bool(np.abs(other.pixels(probes) - self.pixels(probes)).max() < 1)
 
     def rays(self, pixels: Floats) -> Floats:
         """Pixels (N, 2) to the points (N, 3) that they see at a depth of 1 m."""

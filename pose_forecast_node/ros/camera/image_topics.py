@@ -32,7 +32,7 @@ from pose_forecast_node.ros.subscriptions import check_topic_name, subscribe_saf
 LOOK_EVERY = 0.5  # seconds
 SETTLING_LOOKS = 4  # DDS finds a driver's topics one by one
 QUEUE = 2  # so that colour and depth still find each other when one is a frame ahead
-RECENT = 200  # messages
+RECENT = 400  # messages
 LOSSY = 0.9  # images for each CameraInfo, which is small enough always to arrive
 
 
@@ -78,7 +78,7 @@ class ImageTopics:
     @property
     def warnings(self) -> list[str]:
         color, depth, infos = itemgetter("color", "depth", "info")(Counter(self._recent))
-        if infos < 20 or min(color, depth) > LOSSY * infos:
+        if infos < 50 or min(color, depth) > LOSSY * infos:
             return []
         return [
             f"Fewer images arrive than CameraInfo messages, so DDS may be losing them. {ADVICE}"
