@@ -7,6 +7,7 @@ the real processes. As in the real one, only an exception gives a status other t
 import json
 import os
 import runpy
+import shutil
 import signal
 import subprocess
 import sys
@@ -22,10 +23,10 @@ ROOT, PACKAGE = Path(__file__).parents[2], "pose_forecast_node"
 def workspace(prefix):
     """Lays the checkout out as an install. Returns the environment of a shell that sourced it."""
     index = prefix / "share/ament_index/resource_index/packages"
-    for folder in (index, prefix / "share" / PACKAGE, prefix / "lib", prefix / "bin"):
+    for folder in (index, prefix / "lib", prefix / "bin"):
         folder.mkdir(parents=True)
     (index / PACKAGE).touch()
-    (prefix / "share" / PACKAGE / "launch").symlink_to(ROOT / "launch")
+    shutil.copytree(ROOT / "launch", prefix / "share" / PACKAGE / "launch")
     (prefix / "lib" / PACKAGE).symlink_to(ROOT / "scripts")
     (prefix / "bin/pose-forecast").symlink_to(ROOT / "scripts/pose-forecast")
     if not find_spec("launch_ros"):

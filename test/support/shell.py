@@ -24,6 +24,8 @@ class Shell:
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
+                # A test run in the background inherits SIGINT as ignored.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
         process.log = log
         try:
