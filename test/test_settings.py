@@ -54,7 +54,16 @@ def test_only_this_nodes_section_is_read(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["base_frame_id", "serial_no", "mode", "task", "input_topics", "ir_camera_info_topic"]
+    "name",
+    [
+        "base_frame_id",
+        "serial_no",
+        "mode",
+        "task",
+        "footprint_topic",
+        "input_topics",
+        "ir_camera_info_topic",
+    ],
 )
 def test_another_nodes_parameter_in_a_shared_file_is_accepted(name, caplog):
     for base in (Settings(), CameraSettings(), GateSettings()):
