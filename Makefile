@@ -16,7 +16,7 @@ endif
 demo: .venv/demo.ready
 	$(BIN)/pose-forecast demo
 
-view: .venv/view.ready
+view: .venv/demo.ready
 	$(BIN)/pose-forecast demo --view --seconds 60
 
 test: .venv/test.ready
@@ -43,9 +43,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/test.ready: setup.py constraints.txt | $(BIN)/pip
-	$(PIP) --editable '.[camera,plots,view,train,dev$(ROS)$(ROS_TEST)]'
-	touch $@
-
-.venv/view.ready: .venv/demo.ready
-	$(PIP) --editable '.[view]'
+	$(PIP) --editable '.[camera,plots,train,dev$(ROS)$(ROS_TEST)]'
 	touch $@

@@ -41,7 +41,13 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={
-        NAME: ["py.typed", "weights/*", "evaluation/report/templates/*", "training/presets/*/*"]
+        NAME: [
+            "py.typed",
+            "weights/*",
+            "evaluation/report/templates/*",
+            "viz/templates/*",
+            "training/presets/*/*",
+        ]
     },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
@@ -76,10 +82,10 @@ setup(
             "onnx>=1.16",
             "opencv-python-headless>=4.5",
             "pyrealsense2>=2.56.5",
+            "safetensors>=0.4",
             "tflite>=2.10",
         ],
         "plots": ["matplotlib>=3.7", "pillow", "jinja2>=3"],
-        "view": ["viser>=1.1"],
         "ros-wheels": ROS_WHEELS,
         "ros-wheels-test": ROS_GENERATOR_WHEELS,
         "dev": [

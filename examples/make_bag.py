@@ -12,5 +12,5 @@ from pose_forecast_node.simulation.people import two_people_meeting
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("bag", type=Path, help="a folder to create")
 with new_bag(parser.parse_args().bag) as write:
-    for frame in clip_observations([two_people_meeting(30)]):
+    for frame in clip_observations([two_people_meeting(20)]):
         write("/skeletons", frame.stamp_ns, skeleton_cloud.encode(BAG_FACTORY, frame))

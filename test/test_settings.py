@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from pose_forecast_node.camera.settings import CameraSettings
-from pose_forecast_node.cli.params_file import ParamsFile, read_settings
+from pose_forecast_node.cli.params_file import read_settings
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.robot.gate_settings import GateSettings
 from pose_forecast_node.settings import Settings, describe_settings, parse_settings, refuse_misspelt
@@ -99,21 +99,3 @@ def test_of_several_namespaces_one_must_be_chosen(tmp_path, command):
     assert "namespaces /cell1 and /cell2. Choose one with --namespace" in errors
     assert read_settings(file, "cell1") == Settings(up="z", horizon=0.7, robot="tool0:0.1")
     assert read_settings(file, "/cell2/") == Settings(up="z", horizon=0.9)
-
-
-def test_a_file_is_read_as_ros_reads_it(tmp_path):
-    from pose_forecast_node.ros.environment import Node, ros_context, stay_on_loopback
-
-    more = """
-/*/pose_forecast: {ros__parameters: {coverage: 0.9, nested: {horizon: 0.1}}}
-pose_forecast: {ros__parameters: {learn: false, up: auto, up: z}}
-/**: {ros__parameters: {horizon: 0.8}}
-"""
-    (file := tmp_path / "cells.yaml").write_text(CELLS + more)
-    stay_on_loopback()
-    with ros_context(["--ros-args", "--params-file", str(file)]) as context:
-        for namespace in ("/", "/cell1", "/cell2", "/cell2/arm"):
-            node = Node("pose_forecast", namespace=namespace, context=context)
-            theirs = {name: given.value for name, given in node._parameter_overrides.items()}
-            node.destroy_node()
-            assert ParamsFile(file).values(namespace) == theirs

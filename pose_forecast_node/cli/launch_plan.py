@@ -39,10 +39,8 @@ class Arguments(Struct, frozen=True, kw_only=True):
         for name, text in texts.items():
             if name not in defaults:
                 raise InputError(f"There is no argument '{name}'. Give {', '.join(defaults)}.")
-            if text and (is_flag := defaults[name] is None) and not _is_bool(text):
-                raise InputError(f"{name} must be true or false, not '{text}'.")
             if text:
-                values[name] = text.lower() == "true" if is_flag else text
+                values[name] = _flag(name, text) if defaults[name] is None else text
         return structs.replace(cls(), **values)
 
     def given(self, *names: str) -> Values:
@@ -59,9 +57,12 @@ class PlannedNode(Struct, frozen=True):
     remappings: dict[str, str] = {}
 
     def values(self, namespace: str) -> Values:
+        return self.file_values(namespace) | self.overrides
+
+    def file_values(self, namespace: str) -> Values:
         if not self.params_file:
-            return self.overrides
-        return ParamsFile(Path(self.params_file)).values(namespace, self.name) | self.overrides
+            return {}
+        return ParamsFile(Path(self.params_file)).values(namespace, self.name)
 
 
 class Plan(Struct, frozen=True):
@@ -82,7 +83,6 @@ def make_plan(arguments: Arguments, below: str = "/") -> Plan:
     preset, gate = _source_values(arguments.source), _gate_values(arguments.nav2_params)
     has_camera = bool(preset) and "input_topic" not in preset
     preset |= {name: gate[name] for name in gate.keys() & {"base_frame"}}
-    flags = arguments.given("use_sim_time", "autostart")
 
     def node(executable: str, name: str, base: Struct, fixed: Values) -> PlannedNode:
         # A copy of a file that lists every default must not undo what the source sets.
@@ -92,8 +92,8 @@ def make_plan(arguments: Arguments, below: str = "/") -> Plan:
             for key, value in preset.items()
             if key in defaults and chosen.get(key, defaults[key]) == defaults[key] != value
         }
-        overrides |= arguments.given(*(n for n in defaults if n in arguments.__struct_fields__))
-        overrides |= arguments.given("use_sim_time") | fixed
+        same_name = (key for key in arguments.__struct_fields__ if key in defaults)
+        overrides |= arguments.given(*same_name, "use_sim_time") | fixed
         return PlannedNode(executable, name, str(own.path) if own else "", overrides)
 
     topic: Values = {"input_topic": arguments.topic} if arguments.topic else {}
@@ -112,7 +112,9 @@ def make_plan(arguments: Arguments, below: str = "/") -> Plan:
     elif has_camera:
         others.append(node(CAMERA, CAMERA, CameraSettings(), {}))
     if gate:
-        others.append(PlannedNode(GATE, GATE, "", gate | flags))
+        others.append(
+            PlannedNode(GATE, GATE, "", gate | arguments.given("use_sim_time", "autostart"))
+        )
     return Plan(namespace, bool(arguments.respawn), [forecaster, *others], play)
 
 
@@ -125,13 +127,15 @@ def config_folder() -> Path:
     raise PoseForecastError(f"share/{PACKAGE}/config is missing. Install the package again.")
 
 
-def _is_bool(text: str) -> bool:
-    return text.lower() in ("true", "false")
+def _flag(name: str, text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise InputError(f"{name} must be true or false, not '{text}'.")
+    return text.lower() == "true"
 
 
 def _source_values(source: str) -> Values:
     """A tracker's file names its topic. Any other source's file sets up the camera node."""
-    if source in ("", DEFAULT_TOPIC):
+    if source in ("", "skeletons"):
         return {}
     files = {f.stem: f for f in config_folder().glob("*.yaml") if f.stem not in NOT_SOURCES}
     if source not in files:
@@ -154,7 +158,7 @@ def _play(arguments: Arguments, forecaster: PlannedNode, namespace: str) -> list
     topics = [DEFAULT_TOPIC, *(f"{DEFAULT_TOPIC}_{number}" for number in extra)]
     options = {"to": ",".join(absolute(namespace, topic) for topic in topics)}
     options |= {"topic": reading.input_topic, "model": arguments.model}
-    if structs.replace(forecaster, overrides={}).values(namespace):
+    if forecaster.file_values(namespace):
         options |= {"params-file": forecaster.params_file, "namespace": namespace}
     forecaster.overrides.update(input_topic=",".join(topics), layout="model")
     bag = str(Path(arguments.bag).expanduser())

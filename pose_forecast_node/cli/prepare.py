@@ -35,7 +35,7 @@ def run(arguments: Namespace) -> None:
     for node in plan.nodes:
         values = node.values(plan.namespace)
         if node.executable == CAMERA:
-            from pose_forecast_node.camera.skeletons import load_detector
+            from pose_forecast_node.camera.networks import load_detector
 
             camera = parse_settings(values, CameraSettings())
             backend = load_detector(camera.pose_model, camera.backend).backend

@@ -1,5 +1,6 @@
 """A DDS domain for our demos and benchmarks, which publish made-up people and move made-up arms."""
 
+import itertools
 import os
 from functools import cache
 from pathlib import Path
@@ -21,7 +22,7 @@ def private_domain() -> int:
     taken = _domains_in_use() | {int(given) if given.isdecimal() else 0}
     # From a place of its own, since two processes that start together find the same ones free.
     first = os.getpid() % len(CHOICES)
-    for domain in (*CHOICES[first:], *CHOICES[:first]):
+    for domain in itertools.chain(CHOICES[first:], CHOICES[:first]):
         if domain not in taken:
             return domain
     raise PoseForecastError(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pose_forecast_node.camera.skeletons import load_detector
+from pose_forecast_node.camera.networks import load_detector
 from pose_forecast_node.cli.launch_plan import Arguments, make_plan
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.pipeline import Pipeline

@@ -4,7 +4,10 @@ import re
 
 import pytest
 from rcl_interfaces.srv import GetParameters
+from rclpy.node import Node
 
+from pose_forecast_node.cli.params_file import ParamsFile
+from pose_forecast_node.ros.environment import ros_context
 from support.ros2_launch import ROOT
 from support.shell import Shell
 
@@ -54,3 +57,23 @@ def test_the_unit_starts_the_node_and_the_gate_from_a_copy_of_the_config(shell, 
         (frame,) = peer.call(GetParameters, "get_parameters", names=["base_frame"]).values
         assert frame.string_value == "base_footprint"
     assert peer.process.returncode == 0
+
+
+SECTIONS = """
+/**: {ros__parameters: {up: z, horizon: 0.7}}
+/cell1/pose_forecast: {ros__parameters: {robot: "tool0:0.1"}}
+cell2: {"**": {ros__parameters: {horizon: 0.9}}}
+/*/pose_forecast: {ros__parameters: {coverage: 0.9, nested: {horizon: 0.1}}}
+pose_forecast: {ros__parameters: {learn: false, up: z, up: auto}}
+/**: {ros__parameters: {horizon: 0.8}}
+"""
+
+
+def test_a_parameter_file_is_read_as_ros_reads_it(tmp_path):
+    (file := tmp_path / "cells.yaml").write_text(SECTIONS)
+    with ros_context(["--ros-args", "--params-file", str(file)]) as context:
+        for namespace in ("/", "/cell1", "/cell2", "/cell2/arm"):
+            node = Node("pose_forecast", namespace=namespace, context=context)
+            theirs = {name: given.value for name, given in node._parameter_overrides.items()}
+            node.destroy_node()
+            assert ParamsFile(file).values(namespace) == theirs

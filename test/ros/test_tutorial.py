@@ -25,6 +25,20 @@ def shell(tmp_path_factory):
     return shell
 
 
+@pytest.fixture
+def typed(shell, command, monkeypatch):
+    """The output of a `pose-forecast` command. It runs in this process, which is quicker."""
+    monkeypatch.chdir(shell.folder)
+
+    def run(line):
+        program, *arguments = line.split()
+        status, output, errors = command(*arguments)
+        assert (program, status) == ("pose-forecast", 0), errors
+        return output
+
+    return run
+
+
 def heard(peer, kind, topic):
     messages = []
     peer.node.create_subscription(kind, topic, messages.append, 10)
@@ -38,12 +52,10 @@ def test_make_demo_is_the_command_that_the_nodes_tests_run():
     )
 
 
-def test_the_bag_is_checked_and_scored(shell):
+def test_the_bag_is_checked_and_scored(shell, typed):
     _, _, doctor, evaluate = BAG
-    assert "Nothing to change." in shell.run(doctor)[1]
-    status, output = shell.run(evaluate)
-    assert status == 0
-    assert "MPJPE" in output and "Within radius" in output
+    assert "Nothing to change." in typed(doctor)
+    assert re.search("MPJPE.*Within radius", typed(evaluate), re.S)
     assert (shell.folder / "demo_output/walk.html").is_file()
 
 
@@ -54,13 +66,13 @@ def test_the_bag_is_played_to_a_subscriber(shell, peer):
     assert peer.process.returncode == 0
 
 
-def test_a_camera_gives_forecasts_and_an_overlay(shell, peer):
+def test_a_camera_gives_forecasts_and_an_overlay(shell, typed, peer):
     """A recording stands in for the camera, and a small model for the ones that are fetched."""
     prepare, launch = CAMERA
     SoftwareCamera(LENS).record(str(shell.folder / "a.db3"), [draw()] * 75)
     write_pose_model(shell.folder / "m.onnx")
     (shell.folder / "a.yaml").write_text("/**: {ros__parameters: {pose_model: m.onnx}}")
-    assert "pose_forecast_camera is ready" in shell.run(f"{prepare} --params-file a.yaml")[1]
+    assert "pose_forecast_camera is ready" in typed(f"{prepare} --params-file a.yaml")
     forecasts = heard(peer, PointCloud2, "/pose_forecast/forecast")
     pictures = heard(peer, Image, "/pose_forecast_camera/overlay")
     with shell.running(f"{launch} params_file:=a.yaml recording:=a.db3") as peer.process:
