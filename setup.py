@@ -5,6 +5,8 @@ from glob import glob
 from setuptools import find_packages, setup
 
 NAME = "pose_forecast_node"
+# These abort on import when some cores are offline, as in a Jetson's lower power modes.
+ABORTS_ON_ARM = ",".join(f"!=1.{minor}.*" for minor in range(19, 27))
 # Third-party builds of ROS 2 Jazzy, for a machine with no ROS. Never install them over a real one.
 ROS_WHEELS = [
     "ros-jazzy-rclpy[fastrtps]==7.1.6",
@@ -39,7 +41,13 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={
-        NAME: ["py.typed", "weights/*", "evaluation/report/templates/*", "training/presets/*/*"]
+        NAME: [
+            "py.typed",
+            "weights/*",
+            "evaluation/report/templates/*",
+            "viz/templates/*",
+            "training/presets/*/*",
+        ]
     },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
@@ -47,7 +55,7 @@ setup(
         (f"share/{NAME}/launch", glob("launch/*.py")),
         (f"share/{NAME}/config", glob("config/*.*")),
         # `ros2 run` and `ros2 launch` look here. Entry points go to bin/, for pip's users.
-        (f"lib/{NAME}", glob("scripts/pose_*")),
+        (f"lib/{NAME}", glob("scripts/pose*")),
     ],
     install_requires=[
         "c3d>=0.6",
@@ -57,6 +65,7 @@ setup(
         "msgspec>=0.19",
         "numpy>=1.21.6",
         "onnxruntime>=1.16",
+        f"onnxruntime{ABORTS_ON_ARM}; platform_machine == 'aarch64'",
         "platformdirs>=2.5",
         "rosbags>=0.11.11,<0.12",
         "ruamel.yaml>=0.17.16",
@@ -73,10 +82,10 @@ setup(
             "onnx>=1.16",
             "opencv-python-headless>=4.5",
             "pyrealsense2>=2.56.5",
+            "safetensors>=0.4",
             "tflite>=2.10",
         ],
         "plots": ["matplotlib>=3.7", "pillow", "jinja2>=3"],
-        "view": ["viser>=1.1"],
         "ros-wheels": ROS_WHEELS,
         "ros-wheels-test": ROS_GENERATOR_WHEELS,
         "dev": [
@@ -98,6 +107,8 @@ setup(
             "types-tqdm",
         ],
     },
+    # colcon runs under the system's Python, and would tie the commands to it.
+    options={"build_scripts": {"executable": "/usr/bin/env python3"}},
     entry_points={
         "console_scripts": [
             f"pose-forecast = {NAME}.cli.main:main",
