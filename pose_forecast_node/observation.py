@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import InputError
@@ -14,7 +15,20 @@ NANOSECONDS = 1_000_000_000
 CONFIRMING_SIGHTINGS = 3  # fewer may be a phantom, which is held for only ...
 PHANTOM_HOLD = 1.5  # ... this many seconds
 
+DEPTH_FOCAL = 60  # pixels, so that a body is still three wide at 5 m
+MAX_DEPTH_SHAPE = 96, 128  # which is 77 by 94 degrees
+
 Label = int | str | None
+
+
+class DepthImage(NamedTuple):
+    """Coarse depth, as an ideal camera sees it: of DEPTH_FOCAL, with its axis in the middle."""
+
+    stamp_ns: int
+    frame_id: str
+    """An optical frame: x right, y down, z ahead."""
+    millimetres: NDArray[np.uint16]
+    """(H, W) along z. 0 where there is no reading."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +48,7 @@ class Observation:
     """Why its message could not be read. It may have held anyone, so `poses` has one blank row."""
     source: int = 0
     """Which of several input topics it came from."""
+    depth: DepthImage | None = None
 
 
 class StampedTransform(NamedTuple):

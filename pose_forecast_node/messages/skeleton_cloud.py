@@ -6,6 +6,7 @@ import numpy as np
 
 from pose_forecast_node._util.arrays import Floats, Ints
 from pose_forecast_node.errors import InputError
+from pose_forecast_node.messages import depth_image
 from pose_forecast_node.messages.cloud import Points, read_cloud, write_cloud, xyz
 from pose_forecast_node.messages.common import (
     DecodeContext,
@@ -24,12 +25,13 @@ MAX_POINTS = MAX_PEOPLE * MAX_LAYOUT_SIZE
 
 def decode(cloud: Message, context: DecodeContext) -> Observation:
     stamp, frame = stamp_of(cloud.header), frame_name(cloud.header.frame_id)
+    depth = depth_image.taken_for(stamp, context)
     if cloud.height * cloud.width == 0:
         if len(cloud.data):
             raise InputError(
                 "A cloud holds data, but its height or width is 0. Check its publisher."
             )
-        return Observation(stamp, frame, context.unseen(0))
+        return Observation(stamp, frame, context.unseen(0), depth=depth)
     if cloud.height * cloud.width > MAX_POINTS:
         raise InputError(f"A cloud has over {MAX_POINTS} points. Is this topic really skeletons?")
     grid = read_cloud(cloud, FIELDS)
@@ -57,7 +59,7 @@ def decode(cloud: Message, context: DecodeContext) -> Observation:
     labels: tuple[Label, ...] = ()
     if ids is not None:
         labels = tuple(dict(sorted(zip(person.tolist(), ids.tolist(), strict=True))).values())
-    return Observation(stamp, frame, layout.pick(slots), labels)
+    return Observation(stamp, frame, layout.pick(slots), labels, depth=depth)
 
 
 def _people(grid: Points, layout: Layout) -> Ints:

@@ -1,20 +1,16 @@
 """When someone who is lost may be taken to have gone. Absence needs evidence."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.observation import PHANTOM_HOLD
 from pose_forecast_node.perception.sources.measurement import Measurement
+from pose_forecast_node.perception.tracking.depth_watch import Locator
 from pose_forecast_node.perception.tracking.lost import LOST_RADIUS, Lost
 from pose_forecast_node.perception.tracking.people import Verdict
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.geometry import norm
-
-Locator = Callable[[str, int], tuple[Floats, Floats] | None]
-"""The robot in a frame at a time, as centres (N, 3) and radii. None if there is none."""
 
 ROBOT_TRAVEL = 0.8  # metres from where the robot is now, to which it may soon come
 LEAVING_SPEED, RECEDING_SHARE = 0.35, 0.6  # m/s, and how much of that is away from the robot
@@ -54,7 +50,7 @@ class Presence:
         }
         away_for = np.minimum(lost.unseen_for, now - np.array([self._near_at[i] for i in ids]))
         hold = np.where(lost.confirmed, settings.hold_lost, PHANTOM_HOLD)
-        return Verdict(near, left | (~near & (away_for > hold)))
+        return Verdict(near, left | lost.vacated | (~near & (away_for > hold)))
 
 
 def _gaps(poses: Floats, centres: Floats, radii: Floats) -> Floats:

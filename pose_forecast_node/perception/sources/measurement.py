@@ -6,6 +6,7 @@ from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.observation import Label
 from pose_forecast_node.perception.sources.clock import Tick
 from pose_forecast_node.perception.sources.coverage import BlindFloor
+from pose_forecast_node.perception.sources.depth_view import DepthView
 
 
 @dataclass(frozen=True)
@@ -33,3 +34,5 @@ class Measurement:
     """Earlier labels that have turned out to be a second view of someone."""
     blind: BlindFloor | None = None
     """None while every source works."""
+    depth_views: tuple[DepthView, ...] = ()
+    """The latest of each source that has one."""

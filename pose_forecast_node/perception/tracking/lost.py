@@ -1,6 +1,6 @@
 """People whom the tracker has lost, and who may still be there."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,8 @@ Records = NDArray[Any]
 MAX_LOST = 2 * MAX_PEOPLE
 LOST_RADIUS, MAX_SLACK = 1.0, 3.0  # metres
 BRAKING_TIME, MAX_BRAKING = 0.5, 0.6  # seconds and metres, within which a walker comes to rest
+FOLLOWING = 0.3  # seconds for which someone who is not seen in every frame is still followed
+COURSE_TIME = 0.4  # seconds over which a velocity is averaged; the last frames are often poor
 
 
 def sighting_fields(joints: int) -> list[tuple[Any, ...]]:
@@ -34,7 +36,7 @@ def sighting_fields(joints: int) -> list[tuple[Any, ...]]:
 
 @dataclass(frozen=True)
 class Lost:
-    """L people out of sight, in metres and seconds. Each joint is within LOST_RADIUS of `poses`."""
+    """L people with no skeleton, in metres and seconds. Joints are within LOST_RADIUS of `poses`."""
 
     ids: Ints
     poses: Floats
@@ -46,6 +48,10 @@ class Lost:
     """False for what may have been a phantom."""
     near_robot: Mask
     """Held until there is evidence that they have gone."""
+    shape: Mask
+    """Last seen as a shape in the depth, so their pose is only a standing body's."""
+    vacated: Mask
+    """Depth has seen through everywhere that they could be."""
 
     def __getitem__(self, rows: Mask) -> "Lost":
         return Lost(*(column[rows] for column in vars(self).values()))
@@ -56,13 +62,42 @@ class LostPeople:
 
     def __init__(self, joints: int) -> None:
         self._shared = [name for name, *_ in sighting_fields(joints)]
-        own = [("seen_at", float), ("near_robot", bool), ("released", bool)]
+        flags = ("near_robot", "released", "shape", "vacated")
+        own = [("seen_at", float), *((flag, bool) for flag in flags)]
         self.records: Records = np.empty(0, np.dtype([*sighting_fields(joints), *own], align=True))
         self.nobody = self.view(0, None)
 
     def add(self, tracks: Records, seen_at: Floats) -> None:
         new = np.zeros(len(tracks), self.records.dtype)
         new[self._shared], new["seen_at"] = tracks[self._shared], seen_at
+        self._append(new)
+
+    def follow(
+        self, poses: Floats, alone: Mask, up: Floats, now: float, new_id: Callable[[], int]
+    ) -> None:
+        """Takes shapes (N, J, 3) for the people whom they continue, and the rest for new ones.
+
+        Only a shape that is `alone`, and was not followed here, can be someone who was unseen.
+        """
+        records, new = self.records, np.ones(len(poses), bool)
+        unseen_for = now - records["seen_at"]
+        followed = unseen_for < FOLLOWING
+        for known, allowed in ((followed, True), (~followed, alone)):
+            rows, shapes = np.flatnonzero(known), np.flatnonzero(new & allowed)
+            if len(rows) and len(shapes):
+                labels = [None] * len(shapes)
+                same = reidentify(records[rows], unseen_for[rows], poses[shapes], labels, up)
+                for row, shape in zip(rows[same[0]], shapes[same[1]], strict=True):
+                    _sight(records[row], poses[shape], now)
+                    new[shape] = False
+        for pose in poses[new]:
+            record = np.zeros(1, records.dtype)
+            record["id"], record["label"], record["first_label"] = new_id(), None, None
+            record["sure_pose"] = pose
+            _sight(record[0], pose, now)
+            self._append(record)
+
+    def _append(self, new: Records) -> None:
         records = np.concatenate([self.records, new])
         # If there is no room, those who matter least to the robot go first.
         rank = np.lexsort((records["seen_at"], records["near_robot"], ~records["released"]))
@@ -104,11 +139,19 @@ class LostPeople:
             velocities,
             now - records["seen_at"],
             records["sightings"] >= CONFIRMING_SIGHTINGS,
-            records["near_robot"].copy(),
+            *(records[flag].copy() for flag in ("near_robot", "shape", "vacated")),
         )
 
     def keep(self, rows: Mask) -> None:
         self.records = self.records[rows]
+
+
+def _sight(record: np.void, pose: Floats, now: float) -> None:
+    since, travel = now - record["seen_at"], (pose - record["sure_pose"]).mean(0)
+    record["sure_velocity"] += (travel - since * record["sure_velocity"]) / max(since, COURSE_TIME)
+    record["sure_pose"], record["seen_at"] = pose, now
+    record["sightings"] += 1
+    record["shape"], record["released"], record["vacated"] = True, False, False
 
 
 def move_sightings(records: Records, matrix: Floats) -> None:

@@ -1,0 +1,130 @@
+"""What depth adds to the skeletons: people who have none, and places where nobody is."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from pose_forecast_node._util.arrays import Floats, Mask
+from pose_forecast_node.errors import InputError
+from pose_forecast_node.observation import CONFIRMING_SIGHTINGS
+from pose_forecast_node.perception.sources.depth_view import DepthView
+from pose_forecast_node.perception.sources.measurement import Measurement
+from pose_forecast_node.perception.tracking.background import Background
+from pose_forecast_node.perception.tracking.free_space import sees_through
+from pose_forecast_node.perception.tracking.lost import FOLLOWING, LOST_RADIUS, LostPeople
+from pose_forecast_node.perception.tracking.shapes import find_shapes
+from pose_forecast_node.perception.tracking.tracks import Tracks
+from pose_forecast_node.skeleton.body import Skeleton
+from pose_forecast_node.skeleton.geometry import gravity_rotation, norm
+
+Locator = Callable[[str, int], tuple[Floats, Floats] | None]
+"""The robot in a frame at a time, as centres (N, 3) and radii. None if there is none."""
+
+BODY_MARGIN = 0.45  # metres around a joint, for flesh, clothes and what a hand carries
+ROBOT_MARGIN = 0.2  # metres around the cover, for cables, noise and the image's delay
+MAX_STRIDE = 0.5  # metres that a shape moves from one frame to the next
+COMPANY = 1.3  # metres from someone tracked, within which a new shape may be their load
+SKULL = 0.1  # metres from the highest joint to the top of the head
+
+
+class _Camera:
+    def __init__(self, view: DepthView, now: float) -> None:
+        self.background, self.stamp_ns, self.seen_at = Background(view, now), -1, now
+        self.shapes: Floats = np.empty((0, 3))
+        self.looks = 0
+        self.empty_looks: dict[int, int] = {}
+
+
+class DepthWatch:
+    """Keeps shapes among the lost, and counts the looks that find a lost person's place empty.
+
+    It does either only for a camera that stands still. Metres, and seconds of uptime.
+    """
+
+    def __init__(
+        self, skeleton: Skeleton, lost: LostPeople, new_id: Callable[[], int], locate_robot: Locator
+    ) -> None:
+        self._lost, self._new_id, self._locate_robot = lost, new_id, locate_robot
+        self._body = skeleton.rest_pose - [0, 0, skeleton.rest_pose[:, 2].max() + SKULL]
+        self._cameras: dict[str, _Camera] = {}
+        self._now = 0.0
+
+    def update(self, measurement: Measurement, tracks: Tracks, up: Floats | None) -> None:
+        """`up` is None while nothing has said which way that is."""
+        self._now = now = measurement.tick.uptime
+        for view in measurement.depth_views:
+            camera = self._cameras.get(view.topic)
+            if camera is None or not camera.background.holds_for(view):
+                camera = self._cameras[view.topic] = _Camera(view, now)
+            if camera.stamp_ns == view.image.stamp_ns:
+                continue
+            try:
+                robot = self._locate_robot(measurement.frame_id, view.image.stamp_ns)
+            except InputError:  # any shape could be the robot, which is stopped anyway
+                continue
+            camera.stamp_ns, camera.seen_at = view.image.stamp_ns, now
+            unknown = camera.background.update(view, now, partial(_explain, tracks, robot))
+            if camera.background.settled and (unknown.any() or len(self._lost.records)):
+                level = gravity_rotation(-view.pose[:3, 1] if up is None else up)
+                self._follow(camera, find_shapes(view, unknown, level), tracks, level)
+                self._look(camera, view, level)
+
+    def forget(self) -> None:
+        """All that the cameras see next is background."""
+        self._cameras.clear()
+
+    def states(self) -> dict[str, str]:
+        """For each input topic that has come with depth: what is being done with that."""
+        return {
+            topic: "not arriving, or TF cannot place it or the robot"
+            if self._now - camera.seen_at > FOLLOWING
+            else "in use"
+            if camera.background.settled
+            else "unused until the camera stands still"
+            for topic, camera in self._cameras.items()
+        }
+
+    def _follow(self, camera: _Camera, tops: Floats, tracks: Tracks, level: Floats) -> None:
+        before, camera.shapes = camera.shapes, tops
+        # Noise does not last for two frames.
+        tops = tops[(cdist(tops[:, :2], before[:, :2]) < MAX_STRIDE).any(1)]
+        if len(tops):
+            others = tracks.window[-1].mean(1) @ level
+            alone = (cdist(tops[:, :2], others[:, :2]) > COMPANY).all(1)
+            poses = (tops[:, None] + self._body) @ level.T
+            self._lost.follow(poses, alone, level[:, 2], self._now, self._new_id)
+
+    def _look(self, camera: _Camera, view: DepthView, level: Floats) -> None:
+        """At one person's place in each frame, which bounds the time that it takes."""
+        records = self._lost.records
+        (rows,) = np.nonzero(~records["released"] & (self._now - records["seen_at"] > FOLLOWING))
+        if len(rows):
+            camera.looks += 1
+            row = rows[camera.looks % len(rows)]
+            rest = self._lost.view(self._now, level[:, 2]).poses[row] @ level
+            last = records["sure_pose"][row] @ level
+            foot = np.append((last + rest).mean(0)[:2] / 2, last[:, 2].min())
+            reach = LOST_RADIUS + float(norm(rest[0] - last[0])) / 2
+            empty = sees_through(view, camera.background.blanked(view), level, level @ foot, reach)
+            person = int(records["id"][row])
+            camera.empty_looks = {
+                **{i: n for i, n in camera.empty_looks.items() if i in records["id"][rows]},
+                person: (camera.empty_looks.get(person, 0) + 1) * empty,
+            }
+            records["vacated"][row] |= camera.empty_looks[person] >= CONFIRMING_SIGHTINGS
+        else:
+            camera.empty_looks = {}
+
+
+def _explain(
+    tracks: Tracks, robot: tuple[Floats, Floats] | None, points: Floats
+) -> tuple[Mask, Mask]:
+    """Someone hidden explains all that is within their radii, but may be elsewhere."""
+    centres, radii = robot or (np.empty((0, 3)), np.empty(0))
+    gaps = cdist(points, tracks.window[-1].reshape(-1, 3)) - BODY_MARGIN
+    seen = np.repeat(tracks.unseen_for < FOLLOWING, tracks.window.shape[2])
+    surely = (cdist(points, centres) < radii + ROBOT_MARGIN).any(1) | ((gaps < 0) & seen).any(1)
+    slack = np.minimum(tracks.min_radius, LOST_RADIUS).ravel()
+    return surely | (gaps < slack).any(1), surely
