@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pose_forecast_node._util.arrays import Floats, Mask
-from pose_forecast_node.observation import DEPTH_FOCAL, DepthImage
+from pose_forecast_node.observation import DEPTH_FOCAL
 from pose_forecast_node.skeleton.geometry import transformed
 
 MAX_RANGE = 6.0  # metres; further off, a body is too few pixels wide, and as thick as the noise
@@ -17,14 +18,16 @@ class DepthView:
     """What one camera measured along each of its (H, W) rays, in metres."""
 
     topic: str
-    image: DepthImage
+    stamp_ns: int
+    millimetres: NDArray[np.uint16]
+    """(H, W), as in `DepthImage`."""
     pose: Floats
     """(4, 4) of the optical frame."""
 
     @cached_property
     def depths(self) -> Floats:
         """(H, W) along the optical axis. 0 where there is no reading."""
-        return np.asarray(self.image.millimetres * np.float32(0.001))
+        return np.asarray(self.millimetres * np.float32(0.001))
 
     @property
     def rays(self) -> Floats:

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 from pose_forecast_node._util.arrays import Floats, Mask
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.observation import CONFIRMING_SIGHTINGS
+from pose_forecast_node.perception.frames.gravity import GravityEstimator
 from pose_forecast_node.perception.sources.depth_view import DepthView
 from pose_forecast_node.perception.sources.measurement import Measurement
 from pose_forecast_node.perception.tracking.background import Background
@@ -51,23 +52,25 @@ class DepthWatch:
         self._cameras: dict[str, _Camera] = {}
         self._now = 0.0
 
-    def update(self, measurement: Measurement, tracks: Tracks, up: Floats | None) -> None:
-        """`up` is None while nothing has said which way that is."""
+    def update(self, measurement: Measurement, tracks: Tracks, gravity: GravityEstimator) -> None:
         self._now = now = measurement.tick.uptime
         for view in measurement.depth_views:
             camera = self._cameras.get(view.topic)
             if camera is None or not camera.background.holds_for(view):
                 camera = self._cameras[view.topic] = _Camera(view, now)
-            if camera.stamp_ns == view.image.stamp_ns:
+            if camera.stamp_ns == view.stamp_ns:
                 continue
             try:
-                robot = self._locate_robot(measurement.frame_id, view.image.stamp_ns)
+                robot = self._locate_robot(measurement.frame_id, view.stamp_ns)
             except InputError:  # any shape could be the robot, which is stopped anyway
                 continue
-            camera.stamp_ns, camera.seen_at = view.image.stamp_ns, now
+            camera.stamp_ns, camera.seen_at = view.stamp_ns, now
             unknown = camera.background.update(view, now, partial(_explain, tracks, robot))
             if camera.background.settled and (unknown.any() or len(self._lost.records)):
-                level = gravity_rotation(-view.pose[:3, 1] if up is None else up)
+                # A frame with z along the camera's axis is its own, unless something says it is level.
+                known = gravity.stated or gravity.level_by_name or gravity.measured_tilt is not None
+                optical = not known and gravity.up @ view.pose[:3, 2] > 0.9
+                level = gravity_rotation(-view.pose[:3, 1] if optical else gravity.up)
                 self._follow(camera, find_shapes(view, unknown, level), tracks, level)
                 self._look(camera, view, level)
 
