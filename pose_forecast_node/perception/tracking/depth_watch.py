@@ -6,13 +6,12 @@ from functools import partial
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from pose_forecast_node._util.arrays import Floats, Mask
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.observation import CONFIRMING_SIGHTINGS
 from pose_forecast_node.perception.frames.gravity import GravityEstimator
 from pose_forecast_node.perception.sources.depth_view import DepthView
 from pose_forecast_node.perception.sources.measurement import Measurement
-from pose_forecast_node.perception.tracking.background import Background
+from pose_forecast_node.perception.tracking.background import Background, Owners
 from pose_forecast_node.perception.tracking.free_space import sees_through
 from pose_forecast_node.perception.tracking.lost import FOLLOWING, LOST_RADIUS, LostPeople
 from pose_forecast_node.perception.tracking.shapes import find_shapes
@@ -26,7 +25,9 @@ Locator = Callable[[str, int], tuple[Floats, Floats] | None]
 BODY_MARGIN = 0.45  # metres around a joint, for flesh, clothes and what a hand carries
 ROBOT_MARGIN = 0.2  # metres around the cover, for cables, noise and the image's delay
 MAX_STRIDE = 0.5  # metres that a shape moves from one frame to the next
-COMPANY = 1.3  # metres from someone tracked, within which a new shape may be their load
+COMPANY = 1.1  # metres from someone tracked, within which a new shape may be their load
+VANISHED = 0.1  # seconds without a skeleton
+EMPTY_LOOKS = 5  # in a row, which release someone
 SKULL = 0.1  # metres from the highest joint to the top of the head
 
 
@@ -65,13 +66,15 @@ class DepthWatch:
             except InputError:  # any shape could be the robot, which is stopped anyway
                 continue
             camera.stamp_ns, camera.seen_at = view.stamp_ns, now
-            unknown = camera.background.update(view, now, partial(_explain, tracks, robot))
+            unknown = camera.background.update(view, now, partial(self._owners, tracks, robot))
             if camera.background.settled and (unknown.any() or len(self._lost.records)):
-                # A frame with z along the camera's axis is its own, unless something says it is level.
+                # With no evidence z is taken for up, which is wrong in an optical frame.
                 known = gravity.stated or gravity.level_by_name or gravity.measured_tilt is not None
                 optical = not known and gravity.up @ view.pose[:3, 2] > 0.9
                 level = gravity_rotation(-view.pose[:3, 1] if optical else gravity.up)
-                self._follow(camera, find_shapes(view, unknown, level), tracks, level)
+                if len(tops := find_shapes(view, unknown, level)):
+                    camera.background.keep_out(unknown)
+                self._follow(camera, tops, tracks, level)
                 self._look(camera, view, level)
 
     def forget(self) -> None:
@@ -94,10 +97,11 @@ class DepthWatch:
         # Noise does not last for two frames.
         tops = tops[(cdist(tops[:, :2], before[:, :2]) < MAX_STRIDE).any(1)]
         if len(tops):
-            others = tracks.window[-1].mean(1) @ level
-            alone = (cdist(tops[:, :2], others[:, :2]) > COMPANY).all(1)
+            gaps = cdist(tops[:, :2], tracks.window[-1].reshape(-1, 3) @ level[:, :2])
+            radii = BODY_MARGIN + np.minimum(tracks.min_radius, LOST_RADIUS).ravel()
+            distinct, alone = (gaps > radii).all(1), (gaps > COMPANY).all(1)
             poses = (tops[:, None] + self._body) @ level.T
-            self._lost.follow(poses, alone, level[:, 2], self._now, self._new_id)
+            self._lost.follow(poses, distinct, alone, level[:, 2], self._now, self._new_id)
 
     def _look(self, camera: _Camera, view: DepthView, level: Floats) -> None:
         """At one person's place in each frame, which bounds the time that it takes."""
@@ -110,24 +114,27 @@ class DepthWatch:
             last = records["sure_pose"][row] @ level
             foot = np.append((last + rest).mean(0)[:2] / 2, last[:, 2].min())
             reach = LOST_RADIUS + float(norm(rest[0] - last[0])) / 2
-            empty = sees_through(view, camera.background.blanked(view), level, level @ foot, reach)
+            empty = sees_through(view, camera.background, level, level @ foot, reach)
             person = int(records["id"][row])
             camera.empty_looks = {
                 **{i: n for i, n in camera.empty_looks.items() if i in records["id"][rows]},
                 person: (camera.empty_looks.get(person, 0) + 1) * empty,
             }
-            records["vacated"][row] |= camera.empty_looks[person] >= CONFIRMING_SIGHTINGS
+            records["vacated"][row] |= camera.empty_looks[person] >= EMPTY_LOOKS
         else:
             camera.empty_looks = {}
 
-
-def _explain(
-    tracks: Tracks, robot: tuple[Floats, Floats] | None, points: Floats
-) -> tuple[Mask, Mask]:
-    """Someone hidden explains all that is within their radii, but may be elsewhere."""
-    centres, radii = robot or (np.empty((0, 3)), np.empty(0))
-    gaps = cdist(points, tracks.window[-1].reshape(-1, 3)) - BODY_MARGIN
-    seen = np.repeat(tracks.unseen_for < FOLLOWING, tracks.window.shape[2])
-    surely = (cdist(points, centres) < radii + ROBOT_MARGIN).any(1) | ((gaps < 0) & seen).any(1)
-    slack = np.minimum(tracks.min_radius, LOST_RADIUS).ravel()
-    return surely | (gaps < slack).any(1), surely
+    def _owners(
+        self, tracks: Tracks, robot: tuple[Floats, Floats] | None, points: Floats
+    ) -> Owners:
+        centres, radii = robot or (np.empty((0, 3)), np.empty(0))
+        robots = (cdist(centres, points) < radii[:, None] + ROBOT_MARGIN).any(0)
+        poses, records = tracks.window[-1], self._lost.records
+        bodies = cdist(poses.reshape(-1, 3), points) < BODY_MARGIN
+        seen = np.repeat(tracks.unseen_for < VANISHED, poses.shape[1])
+        suspect = bodies[~seen].any(0)
+        # With a short `max_hidden` they are lost at once.
+        if (fresh := ~records["shape"] & (self._now - records["seen_at"] < FOLLOWING)).any():
+            joints = records["sure_pose"][fresh].reshape(-1, 3)
+            suspect |= (cdist(joints, points) < BODY_MARGIN).any(0)
+        return Owners(robots | bodies.any(0), robots | bodies[seen].any(0), suspect)

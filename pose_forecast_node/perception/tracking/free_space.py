@@ -1,25 +1,27 @@
 """Whether a depth image shows that nobody is in a place."""
 
 import numpy as np
+from scipy.ndimage import label
 
-from pose_forecast_node._util.arrays import Floats, Mask
+from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.perception.sources.depth_view import DepthView, pixel_area
+from pose_forecast_node.perception.tracking.background import Background
 
 # Metres above the floor, between which there is much of any body, also of one that lies flat.
-LOWEST, HIGHEST = 0.1, 1.2
-FLOOR_SHARE = 0.15  # of the readings in a place, that are below what is taken for its floor
-FLOOR_SLACK = 0.15  # metres by which a tracker may sink feet into the floor
-MAX_HIDDEN = 0.05  # square metres; someone curled up shows four times that
+LOWEST, HIGHEST = 0.06, 1.2
+FLOOR_SHARE = 0.4  # of the readings in a place, that are below what is taken for its floor
+FLOOR_SLACK = 0.1  # metres by which a tracker may sink feet into the floor
+MAX_HIDDEN = 0.08  # square metres in one patch; a slim adult who lies flat shows about twice that
 _RING = np.exp(2j * np.pi * np.arange(12) / 12)
 
 
-def sees_through(view: DepthView, blanked: Mask, level: Floats, foot: Floats, reach: float) -> bool:
+def sees_through(view: DepthView, background: Background, level: Floats, foot: Floats, reach: float) -> bool:
     """Whether no body can be within `reach` metres, over the floor, of the point `foot` (3,).
 
-    `foot @ level` has z up, and is as low as that person's lowest joint. Someone could be in any
-    of the `blanked` pixels, wherever those are.
+    `foot @ level` has z up, and is as low as that person's lowest joint.
     """
-    camera, depths = view.pose[:3, 3], view.depths
+    # In a single frame, noise can be as deep as someone who lies on the floor.
+    camera, depths = view.pose[:3, 3], background.recent(view)
     x, y, z = ((foot - camera) @ level).tolist()
     rays = (view.pose[:3, :3].T @ level).T.astype(np.float32) @ view.rays.reshape(-1, 3).T
     across, along, rise = rays.reshape(3, *depths.shape)
@@ -41,7 +43,9 @@ def sees_through(view: DepthView, blanked: Mask, level: Floats, foot: Floats, re
     low, high = ((floor + height) / (rise + 1e-9) for height in (LOWEST, HIGHEST))
     enters = np.maximum(middle - half, np.minimum(low, high))
     leaves = np.minimum(middle + half, np.maximum(low, high))
-    hidden = ((enters < leaves) & (depths < leaves)) | blanked
-    wide = hidden[1:, 1:] & hidden[1:, :-1] & hidden[:-1, 1:] & hidden[:-1, :-1]
-    distances = np.where(enters < leaves, leaves, np.hypot(x, y))[1:, 1:]
-    return bool(pixel_area(distances[wide]).sum() < MAX_HIDDEN)
+    # Someone who gives no depth is no shape either, so they may have gone anywhere.
+    hidden = ((enters < leaves) & (depths < leaves)) | background.blanked(view)
+    wide = hidden[:, 1:] & hidden[:, :-1]
+    distances = np.where(enters < leaves, leaves, np.hypot(x, y))[:, 1:]
+    patches = np.bincount(label(wide)[0][wide], pixel_area(distances[wide]))
+    return bool(patches.max(initial=0) < MAX_HIDDEN)

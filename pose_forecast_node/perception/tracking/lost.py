@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pose_forecast_node._util.arrays import Floats, Ints, Mask
 from pose_forecast_node.observation import CONFIRMING_SIGHTINGS, MAX_PEOPLE, Label
 from pose_forecast_node.perception.tracking.identities import reidentify
-from pose_forecast_node.skeleton.geometry import norm, transformed
+from pose_forecast_node.skeleton.geometry import median_seen, norm, transformed
 
 Records = NDArray[Any]
 
@@ -36,7 +36,7 @@ def sighting_fields(joints: int) -> list[tuple[Any, ...]]:
 
 @dataclass(frozen=True)
 class Lost:
-    """L people with no skeleton, in metres and seconds. Joints are within LOST_RADIUS of `poses`."""
+    """L people with no skeleton, in metres and seconds. Each is within LOST_RADIUS of `poses`."""
 
     ids: Ints
     poses: Floats
@@ -60,7 +60,8 @@ class Lost:
 class LostPeople:
     """Remembers the lost, and knows them again. Times are seconds that run on through breaks."""
 
-    def __init__(self, joints: int) -> None:
+    def __init__(self, joints: int, max_hidden: float) -> None:
+        self._max_hidden = max_hidden
         self._shared = [name for name, *_ in sighting_fields(joints)]
         flags = ("near_robot", "released", "shape", "vacated")
         own = [("seen_at", float), *((flag, bool) for flag in flags)]
@@ -73,16 +74,18 @@ class LostPeople:
         self._append(new)
 
     def follow(
-        self, poses: Floats, alone: Mask, up: Floats, now: float, new_id: Callable[[], int]
+        self, poses: Floats, distinct: Mask, alone: Mask, up: Floats, now: float, new_id: Callable[[], int]
     ) -> None:
         """Takes shapes (N, J, 3) for the people whom they continue, and the rest for new ones.
 
-        Only a shape that is `alone`, and was not followed here, can be someone who was unseen.
+        One that is not `distinct` may be someone tracked, so can only be one that was followed. One
+        that is not `alone` may be their load, so cannot be a skeleton that was lost long ago.
         """
         records, new = self.records, np.ones(len(poses), bool)
         unseen_for = now - records["seen_at"]
         followed = unseen_for < FOLLOWING
-        for known, allowed in ((followed, True), (~followed, alone)):
+        likely = records["shape"] | (unseen_for < self._max_hidden + 2 * FOLLOWING)
+        for known, allowed in ((followed, new), (likely & ~followed, distinct), (~likely, distinct & alone)):
             rows, shapes = np.flatnonzero(known), np.flatnonzero(new & allowed)
             if len(rows) and len(shapes):
                 labels = [None] * len(shapes)
@@ -90,12 +93,23 @@ class LostPeople:
                 for row, shape in zip(rows[same[0]], shapes[same[1]], strict=True):
                     _sight(records[row], poses[shape], now)
                     new[shape] = False
-        for pose in poses[new]:
+        for pose in poses[new & distinct]:
             record = np.zeros(1, records.dtype)
             record["id"], record["label"], record["first_label"] = new_id(), None, None
             record["sure_pose"] = pose
             _sight(record[0], pose, now)
             self._append(record)
+
+    def claims(self, detections: Floats, expected: Floats, now: float) -> Mask:
+        """Which detections (D, J, 3) are nearer to a shape in sight than to any `expected` track."""
+        records = self.records
+        shapes = records["sure_pose"][records["shape"] & (now - records["seen_at"] < FOLLOWING)]
+        if not len(shapes):
+            return np.zeros(len(detections), bool)
+        to_shape, to_track = (
+            median_seen(norm(poses[:, None] - detections)).min(0) for poses in (shapes, expected)
+        )
+        return np.asarray(to_shape < to_track)
 
     def _append(self, new: Records) -> None:
         records = np.concatenate([self.records, new])
@@ -133,11 +147,14 @@ class LostPeople:
         if up is not None:  # someone who crouches does not go on through the floor
             velocities -= np.outer(velocities @ up, up)
         braking = np.minimum(BRAKING_TIME, MAX_BRAKING / (norm(velocities) + 1e-9))
+        unseen_for = now - records["seen_at"]
+        # A shape that is still being followed must stay well inside its radius.
+        braking *= np.where(records["shape"], np.minimum(0.5 + unseen_for, 1), 1)
         return Lost(
             records["id"].copy(),
             records["sure_pose"] + (velocities * braking[:, None])[:, None],
             velocities,
-            now - records["seen_at"],
+            unseen_for,
             records["sightings"] >= CONFIRMING_SIGHTINGS,
             *(records[flag].copy() for flag in ("near_robot", "shape", "vacated")),
         )
