@@ -19,11 +19,11 @@ from support.streams import pipeline_with
 
 FPS, SIZE = 15, (120, 160)
 POSTURES = ("upright", "crouching", "crawling", "lying")
-_LEFT = {  # head, then shoulder, elbow, wrist, hip, knee and ankle, as x and z
-    "crouching": [(0.3, 0.9), (0.2, 0.75), (0.3, 0.5), (0.45, 0.35), (-0.1, 0.35), (0.3, 0.45), (0, 0.08)],
-    "crawling": [(0.65, 0.62), (0.48, 0.55), (0.48, 0.3), (0.5, 0.05), (0, 0.48), (0, 0.06), (-0.42, 0.06)],
-    "lying": [(0.68, 0.1), (0.49, 0.11), (0.21, 0.05), (0, 0.04), (0, 0.11), (-0.42, 0.07), (-0.84, 0.06)],
-}  # fmt: skip
+_PROFILES = {  # x, then z, of the head, shoulder, elbow, wrist, hip, knee and ankle
+    "crouching": [(0.3, 0.2, 0.3, 0.45, -0.1, 0.3, 0), (0.9, 0.75, 0.5, 0.35, 0.35, 0.45, 0.08)],
+    "crawling": [(0.65, 0.48, 0.48, 0.5, 0, 0, -0.42), (0.62, 0.55, 0.3, 0.05, 0.48, 0.06, 0.06)],
+    "lying": [(0.68, 0.49, 0.21, 0, 0, -0.42, -0.84), (0.1, 0.11, 0.05, 0.04, 0.11, 0.07, 0.06)],
+}
 
 
 def body(place, heading=0.0, posture="upright", travelled=0.0, speed=0.0):
@@ -32,7 +32,7 @@ def body(place, heading=0.0, posture="upright", travelled=0.0, speed=0.0):
         pose = _gait(*np.array([[2 * np.pi * travelled / STRIDE_LENGTH], [speed], [0]]))[0]
     else:
         pose = BODY_13.rest_pose.copy()
-        pose[:, ::2] = np.repeat(_LEFT[posture], [1] + [2] * 6, 0)
+        pose[:, ::2] = np.repeat(_PROFILES[posture], [1] + [2] * 6, 1).T
     ground = (pose[:, 0] + 1j * pose[:, 1]) * np.exp(1j * heading) + complex(*place)
     return np.column_stack([ground.real, ground.imag, pose[:, 2]])
 
@@ -47,9 +47,13 @@ def walk(start, end, speed=1.2, posture="upright"):
 
 def flesh(pose):
     """(N, 4) balls that make a slim adult, whose trunk is 0.22 m thick."""
-    left, right = (pose[a] + np.linspace(0, 1, 5)[:, None] * (pose[a + 6] - pose[a]) for a in (1, 2))
+    left, right = (
+        pose[a] + np.linspace(0, 1, 5)[:, None] * (pose[a + 6] - pose[a]) for a in (1, 2)
+    )
     parts = [(pose[:1], 0.1), (0.7 * left + 0.3 * right, 0.11), (0.3 * left + 0.7 * right, 0.11)]
-    for joint, radius in zip(range(1, 11), [0.05] * 2 + [0.04] * 2 + [0] * 2 + [0.08] * 2 + [0.06] * 2, strict=True):
+    for joint, radius in zip(
+        range(1, 11), [0.05] * 2 + [0.04] * 2 + [0] * 2 + [0.08] * 2 + [0.06] * 2, strict=True
+    ):
         if radius:
             parts.append((np.linspace(pose[joint], pose[joint + 2], 5)[1:], radius))
     return np.vstack([np.column_stack([at, np.full(len(at), radius)]) for at, radius in parts])
@@ -84,7 +88,7 @@ class StereoCamera:
         for corners in [box(0, 0, 99, 99, 0, -1), *boxes]:
             ends = (corners - pose[:3, 3]).astype("f4")[..., None, None] / rays
             enters, leaves = np.minimum(*ends).max(0), np.maximum(*ends).min(0)
-            np.copyto(depths, enters, where=(0 < enters) & (enters < np.minimum(leaves, depths)))
+            np.copyto(depths, enters, where=(enters > 0) & (enters < np.minimum(leaves, depths)))
         return depths
 
     def with_balls(self, depths, pose, balls):
@@ -146,11 +150,12 @@ class Room:
         link = StampedTransform("odom", child, self.now, (*at, *turn))
         self.pipeline.transforms.add(link, static=True)
 
-    def aim(self, eye, yaw=0.0):
+    def aim(self, eye, yaw=0.0, tell=True):
         self.pose, self._empty = np.eye(4), None
         turn = Rotation.from_euler("ZY", [yaw, self.pitch]).as_matrix() @ OPTICAL_AXES
         self.pose[:3, :3], self.pose[:3, 3] = turn, eye
-        self.link("optical", eye, Rotation.from_matrix(turn).as_quat())
+        if tell:
+            self.link("optical", eye, Rotation.from_matrix(turn).as_quat())
 
     def furnish(self, *boxes):
         self.boxes, self._empty = [*self.boxes, *boxes], None
@@ -185,7 +190,7 @@ class Room:
         return [self.see(*poses, **options) for _ in range(round(seconds * FPS))]
 
     def _move_arm(self):
-        """It is drawn as its whole cover, and its joint states are a frame newer than the picture."""
+        """It is drawn as its whole cover. Its joint states are a frame newer than the picture."""
         model = _ur5e()
         centres = model.centres(self.arm.joints[None], np.eye(4))[0]
         self.arm.run(1, 1 / FPS)

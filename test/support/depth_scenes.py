@@ -23,7 +23,10 @@ def _way(room):
     """From out of view at one side, to a place near the robot."""
     rng = room.rng
     side = rng.choice([-1, 1])
-    return np.array([rng.uniform(-1.5, 0), 4.2 * side]), rng.uniform([-1, 0], [0.3, 0.7]) * [1, side]
+    return np.array([rng.uniform(-1.5, 0), 4.2 * side]), rng.uniform([-1, 0], [0.3, 0.7]) * [
+        1,
+        side,
+    ]
 
 
 def _in_view(room, pose):
@@ -47,7 +50,10 @@ def hider(room, still=2.0):
     rng, (_, place) = room.rng, _way(room)
     kind = rng.choice(["open", "screen", "table", "black", "edge", "passer"])
     if kind == "edge":
-        room.aim(room.eye, np.arctan2(place[1], place[0] - room.eye[0]) + np.arctan(75 / room.camera.focal))
+        room.aim(
+            room.eye,
+            np.arctan2(place[1], place[0] - room.eye[0]) + np.arctan(75 / room.camera.focal),
+        )
     away = rng.uniform(0, 0.8) * np.exp(1j * rng.uniform(0, 7))
     end = place + [away.real, away.imag]
     if kind == "screen":
@@ -144,6 +150,18 @@ def pair(room):
     return room.watch(1.5, found=poses)[-1].lost.near_robot.sum()
 
 
+def knocked(room):
+    """The camera is turned by up to 20 degrees, unknown to TF. Whether a shape is still seen."""
+    room.furnish(box(0, 0, 0.8, 1.6, 0.75))
+    room.watch(1)
+    told, (yaw, pitch) = room.pitch, room.rng.normal(0, 0.15, 2).clip(-0.35, 0.35)
+    for share in np.linspace(0, 1, 6):
+        room.pitch = told + share * pitch
+        room.aim(room.eye, share * yaw, tell=False)
+        room.see()
+    return (room.watch(2)[-1].lost.unseen_for < 1).any()
+
+
 def driving(room):
     """The camera drives and turns past furniture, and stops. TF is a frame late. As `empty`."""
     rng, eye, yaw, seen = room.rng, room.eye * [1, 1, 0.5], 0.0, []
@@ -153,15 +171,9 @@ def driving(room):
     pace = np.interp(np.arange(3 * FPS) / FPS, [0.8, 1.2, 1.6, 2], [0, 1, 1, 0]) / FPS
     room.aim(eye)
     for step in pace:
-        late = eye, yaw
-        eye, yaw = eye + [speed * step, 0, 0], yaw + turning * step
+        room.aim(eye, yaw)
         if step:
-            room.aim(eye, yaw)
-        observation = room.observe()
-        if step:
-            room.aim(*late)
-        measurement = room.pipeline.source.read(observation, observation.stamp_ns)
-        seen.append(bool(present(room.pipeline.people.update(measurement))))
-        if step:
-            room.aim(eye, yaw)
+            eye, yaw = eye + [speed * step, 0, 0], yaw + turning * step
+            room.aim(eye, yaw, tell=False)
+        seen.append(bool(present(room.see())))
     return np.mean(seen)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from pose_forecast_node._util.arrays import Floats
+from pose_forecast_node._util.arrays import Floats, Mask
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.perception.frames.gravity import GravityEstimator
 from pose_forecast_node.perception.sources.depth_view import DepthView
@@ -67,14 +67,9 @@ class DepthWatch:
                 continue
             camera.stamp_ns, camera.seen_at = view.stamp_ns, now
             unknown = camera.background.update(view, now, partial(self._owners, tracks, robot))
-            if camera.background.settled and (unknown.any() or len(self._lost.records)):
-                # With no evidence z is taken for up, which is wrong in an optical frame.
-                known = gravity.stated or gravity.level_by_name or gravity.measured_tilt is not None
-                optical = not known and gravity.up @ view.pose[:3, 2] > 0.9
-                level = gravity_rotation(-view.pose[:3, 1] if optical else gravity.up)
-                if len(tops := find_shapes(view, unknown, level)):
-                    camera.background.keep_out(unknown)
-                self._follow(camera, tops, tracks, level)
+            if camera.background.settled:
+                level = _level(gravity, view)
+                self._follow(camera, view, unknown, tracks, level)
                 self._look(camera, view, level)
 
     def forget(self) -> None:
@@ -92,8 +87,14 @@ class DepthWatch:
             for topic, camera in self._cameras.items()
         }
 
-    def _follow(self, camera: _Camera, tops: Floats, tracks: Tracks, level: Floats) -> None:
-        before, camera.shapes = camera.shapes, tops
+    def _follow(
+        self, camera: _Camera, view: DepthView, unknown: Mask, tracks: Tracks, level: Floats
+    ) -> None:
+        before, tops = camera.shapes, find_shapes(view, unknown, level)
+        camera.shapes = tops
+        if not len(tops):
+            return
+        camera.background.keep_out(unknown)
         # Noise does not last for two frames.
         tops = tops[(cdist(tops[:, :2], before[:, :2]) < MAX_STRIDE).any(1)]
         if len(tops):
@@ -138,3 +139,12 @@ class DepthWatch:
             joints = records["sure_pose"][fresh].reshape(-1, 3)
             suspect |= (cdist(joints, points) < BODY_MARGIN).any(0)
         return Owners(robots | bodies.any(0), robots | bodies[seen].any(0), suspect)
+
+
+def _level(gravity: GravityEstimator, view: DepthView) -> Floats:
+    """(3, 3): `points @ level` has z up."""
+    # With no evidence z is taken for up, which is wrong in the camera's own frame.
+    known = gravity.stated or gravity.level_by_name or gravity.measured_tilt is not None
+    if not known and gravity.up @ view.pose[:3, 2] > 0.9:
+        return gravity_rotation(-view.pose[:3, 1])
+    return np.eye(3) if gravity.rotation is None else gravity.rotation

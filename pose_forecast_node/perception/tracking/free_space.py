@@ -15,7 +15,9 @@ MAX_HIDDEN = 0.08  # square metres in one patch; a slim adult who lies flat show
 _RING = np.exp(2j * np.pi * np.arange(12) / 12)
 
 
-def sees_through(view: DepthView, background: Background, level: Floats, foot: Floats, reach: float) -> bool:
+def sees_through(
+    view: DepthView, background: Background, level: Floats, foot: Floats, reach: float
+) -> bool:
     """Whether no body can be within `reach` metres, over the floor, of the point `foot` (3,).
 
     `foot @ level` has z up, and is as low as that person's lowest joint.

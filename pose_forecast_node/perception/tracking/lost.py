@@ -74,7 +74,13 @@ class LostPeople:
         self._append(new)
 
     def follow(
-        self, poses: Floats, distinct: Mask, alone: Mask, up: Floats, now: float, new_id: Callable[[], int]
+        self,
+        poses: Floats,
+        distinct: Mask,
+        alone: Mask,
+        up: Floats,
+        now: float,
+        new_id: Callable[[], int],
     ) -> None:
         """Takes shapes (N, J, 3) for the people whom they continue, and the rest for new ones.
 
@@ -85,7 +91,11 @@ class LostPeople:
         unseen_for = now - records["seen_at"]
         followed = unseen_for < FOLLOWING
         likely = records["shape"] | (unseen_for < self._max_hidden + 2 * FOLLOWING)
-        for known, allowed in ((followed, new), (likely & ~followed, distinct), (~likely, distinct & alone)):
+        for known, allowed in (
+            (followed, new),
+            (likely & ~followed, distinct),
+            (~likely, distinct & alone),
+        ):
             rows, shapes = np.flatnonzero(known), np.flatnonzero(new & allowed)
             if len(rows) and len(shapes):
                 labels = [None] * len(shapes)
@@ -101,10 +111,10 @@ class LostPeople:
             self._append(record)
 
     def claims(self, detections: Floats, expected: Floats, now: float) -> Mask:
-        """Which detections (D, J, 3) are nearer to a shape in sight than to any `expected` track."""
+        """Which detections (D, J, 3) are nearer to a shape than to any `expected` track."""
         records = self.records
         shapes = records["sure_pose"][records["shape"] & (now - records["seen_at"] < FOLLOWING)]
-        if not len(shapes):
+        if not (len(shapes) and len(expected)):
             return np.zeros(len(detections), bool)
         to_shape, to_track = (
             median_seen(norm(poses[:, None] - detections)).min(0) for poses in (shapes, expected)
