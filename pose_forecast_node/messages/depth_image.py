@@ -17,7 +17,7 @@ MAX_AGE_NS = NANOSECONDS // 5  # two topics keep no order, so skeletons may over
 
 
 def topic_beside(skeletons: str) -> str:
-    return f"{skeletons}/depth"
+    return f"{skeletons}/coarse_depth"
 
 
 def encode(factory: MessageFactory, image: DepthImage) -> Message:
