@@ -131,6 +131,7 @@ class Room:
         self.rng = rng = np.random.default_rng(seed)
         settings = {"robot": "urdf" if ur5e else "tool0:0.1", **settings}
         self.pipeline, self.frames = pipeline_with(forecaster, **settings), 0
+        self.optical, self.links = "optical", {}
         self.camera = StereoCamera(rng, noise)
         self.boxes = [box(rng.uniform(2, 3), 0, 0.1, 30, 5), box(1.8, 2.4, 0.6, 1, 1.8)]
         self.arm = ur5e and arm.SimulatedArm(0, 0, rng.uniform(0, 6))
@@ -147,7 +148,7 @@ class Room:
         return START + round(self.frames * 1e9 / FPS)
 
     def link(self, child, at, turn=(0, 0, 0, 1)):
-        link = StampedTransform("odom", child, self.now, (*at, *turn))
+        link = self.links[child] = StampedTransform("odom", child, self.now, (*at, *turn))
         self.pipeline.transforms.add(link, static=True)
 
     def aim(self, eye, yaw=0.0, tell=True):
@@ -155,7 +156,7 @@ class Room:
         turn = Rotation.from_euler("ZY", [yaw, self.pitch]).as_matrix() @ OPTICAL_AXES
         self.pose[:3, :3], self.pose[:3, 3] = turn, eye
         if tell:
-            self.link("optical", eye, Rotation.from_matrix(turn).as_quat())
+            self.link(self.optical, eye, Rotation.from_matrix(turn).as_quat())
 
     def furnish(self, *boxes):
         self.boxes, self._empty = [*self.boxes, *boxes], None
@@ -171,15 +172,17 @@ class Room:
         depth = camera.measure(truth)
         for pose in black:
             depth[camera.with_balls(truth, self.pose, flesh(pose)) < truth] = 0
-        return RgbdFrame(self.now, "optical", np.empty((*SIZE, 0), "u1"), depth, camera.lens)
+        return RgbdFrame(self.now, self.optical, np.empty((*SIZE, 0), "u1"), depth, camera.lens)
 
-    def observe(self, *poses, found=(), **things):
-        """The colour network has `found` some people, and misses the `poses`."""
+    def observe(self, *poses, found=(), imagined=(), **things):
+        """The colour network has `found` some people and `imagined` others, and misses `poses`."""
         depth = coarse_depth(self.frame([*poses, *found], **things))
-        joints = (np.reshape(found, (-1, 13, 3)) - self.pose[:3, 3]) @ self.pose[:3, :3]
+        joints = (np.reshape([*found, *imagined], (-1, 13, 3)) - self.pose[:3, 3]) @ self.pose[
+            :3, :3
+        ]
         joints += self.rng.normal(0, 0.008, joints.shape)
         self.frames += 1
-        return Observation(depth.stamp_ns, "optical", joints, depth=depth)
+        return Observation(depth.stamp_ns, self.optical, joints, depth=depth)
 
     def see(self, *poses, **options):
         seen = self.observe(*poses, **options)

@@ -78,10 +78,7 @@ def phantom(room, patience=3.0):
     room.watch(0.7)
     pose = body(room.rng.uniform([-0.3, -0.4], [0.3, 0.4]))
     for _ in range(5):
-        seen = room.observe(found=[pose])
-        nobody = room.observe()
-        seen = type(seen)(nobody.stamp_ns, "optical", seen.poses, depth=nobody.depth)
-        room.pipeline.people.update(room.pipeline.source.read(seen, seen.stamp_ns))
+        room.see(imagined=[pose])
     return _until_empty(room, patience)
 
 
