@@ -102,8 +102,8 @@ def recorded():
         np.copyto(part, figure, where=(figure > 0) & (figure < np.minimum(part, 2.3)))
         return nobody, replace(frame, depth=depth)
 
-    scenes_ = list(play(copied(index, real[i]) for index, i in enumerate(TO_AND_FRO)))
-    present = [(scene.lost.unseen_for == 0).any() for scene in scenes_]
+    played = list(play(copied(index, real[i]) for index, i in enumerate(TO_AND_FRO)))
+    present = [(scene.lost.undetected_for == 0).any() for scene in played]
     first = present.index(True)
     print(f"Real, a copy enters at frame 18 and is wholly in by 32: found at {first},", end=" ")
     print(f"then seen in {sum(present)} of {len(present) - first} frames")

@@ -42,13 +42,13 @@ class Presence:
         near = lost.confirmed & (gaps < clear + ROBOT_TRAVEL)
         speeds = norm(lost.velocities)
         leaving = (speeds > LEAVING_SPEED) & (receding > RECEDING_SHARE * speeds)
-        left = lost.confirmed & leaving & (gaps > clear) & (lost.unseen_for > LEAVING_TIME)
+        left = lost.confirmed & leaving & (gaps > clear) & (lost.undetected_for > LEAVING_TIME)
 
         ids, was_near = lost.ids.tolist(), self._near_at
         self._near_at = {
             i: now if n else was_near.get(i, -np.inf) for i, n in zip(ids, near, strict=True)
         }
-        away_for = np.minimum(lost.unseen_for, now - np.array([self._near_at[i] for i in ids]))
+        away_for = np.minimum(lost.undetected_for, now - np.array([self._near_at[i] for i in ids]))
         hold = np.where(lost.confirmed, settings.hold_lost, PHANTOM_HOLD)
         return Verdict(near, left | lost.vacated | (~near & (away_for > hold)))
 

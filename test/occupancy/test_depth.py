@@ -88,12 +88,14 @@ def test_a_still_shape_outlasts_hold_lost_and_someone_who_stands_in_front(foreca
     for pose in [*walk((-1.7, 1.5), (-1.7, 0)), *walk((-1.7, 0), (-1.7, -1.5))]:
         passer = room.see(still, found=[pose]).tracks.window[-1, 0]
     scene = room.watch(2, still, found=[passer])[-1]
-    assert (scene.lost.ids.tolist(), scene.lost.unseen_for.tolist()) == ([person], [0])
+    assert (scene.lost.ids.tolist(), scene.lost.undetected_for.tolist()) == ([person], [0])
 
 
 def test_a_shape_keeps_its_id_when_it_gets_a_skeleton(forecaster):
     room = Room(forecaster, 0)
-    (person,) = arrive(room).lost.ids
+    shape = arrive(room).lost
+    (person,) = shape.ids
+    assert shape.unseen_for[0] > room.pipeline.settings.max_hidden  # nobody may trust its hands
     scene = room.watch(0.5, found=[body(PLACE)])[-1]
     assert (scene.tracks.ids.tolist(), len(scene.lost.ids)) == ([person], 0)
 

@@ -156,7 +156,7 @@ def knocked(room):
         room.pitch = told + share * pitch
         room.aim(room.eye, share * yaw, tell=False)
         room.see()
-    return (room.watch(2)[-1].lost.unseen_for < 1).any()
+    return (room.watch(2)[-1].lost.undetected_for < 1).any()
 
 
 def driving(room):

@@ -107,7 +107,9 @@ class DepthWatch:
     def _look(self, camera: _Camera, view: DepthView, level: Floats) -> None:
         """At one person's place in each frame, which bounds the time that it takes."""
         records = self._lost.records
-        (rows,) = np.nonzero(~records["released"] & (self._now - records["seen_at"] > FOLLOWING))
+        (rows,) = np.nonzero(
+            ~records["released"] & (self._now - records["detected_at"] > FOLLOWING)
+        )
         if len(rows):
             camera.looks += 1
             row = rows[camera.looks % len(rows)]

@@ -44,6 +44,9 @@ class Lost:
     velocities: Floats
     """(L, 3) when last seen."""
     unseen_for: Floats
+    """Since they had a skeleton. For someone who never had one it starts above `max_hidden`."""
+    undetected_for: Floats
+    """Since they had a skeleton or a shape."""
     confirmed: Mask
     """False for what may have been a phantom."""
     near_robot: Mask
@@ -64,13 +67,14 @@ class LostPeople:
         self._max_hidden = max_hidden
         self._shared = [name for name, *_ in sighting_fields(joints)]
         flags = ("near_robot", "released", "shape", "vacated")
-        own = [("seen_at", float), *((flag, bool) for flag in flags)]
+        own = [("seen_at", float), ("detected_at", float), *((flag, bool) for flag in flags)]
         self.records: Records = np.empty(0, np.dtype([*sighting_fields(joints), *own], align=True))
         self.nobody = self.view(0, None)
 
     def add(self, tracks: Records, seen_at: Floats) -> None:
         new = np.zeros(len(tracks), self.records.dtype)
         new[self._shared], new["seen_at"] = tracks[self._shared], seen_at
+        new["detected_at"] = seen_at
         self._append(new)
 
     def follow(
@@ -88,9 +92,9 @@ class LostPeople:
         that is not `alone` may be their load, so cannot be a skeleton that was lost long ago.
         """
         records, new = self.records, np.ones(len(poses), bool)
-        unseen_for = now - records["seen_at"]
-        followed = unseen_for < FOLLOWING
-        likely = records["shape"] | (unseen_for < self._max_hidden + 2 * FOLLOWING)
+        undetected_for = now - records["detected_at"]
+        followed = undetected_for < FOLLOWING
+        likely = records["shape"] | (undetected_for < self._max_hidden + 2 * FOLLOWING)
         for known, allowed in (
             (followed, new),
             (likely & ~followed, distinct),
@@ -99,21 +103,21 @@ class LostPeople:
             rows, shapes = np.flatnonzero(known), np.flatnonzero(new & allowed)
             if len(rows) and len(shapes):
                 labels = [None] * len(shapes)
-                same = reidentify(records[rows], unseen_for[rows], poses[shapes], labels, up)
+                same = reidentify(records[rows], undetected_for[rows], poses[shapes], labels, up)
                 for row, shape in zip(rows[same[0]], shapes[same[1]], strict=True):
                     _sight(records[row], poses[shape], now)
                     new[shape] = False
         for pose in poses[new & distinct]:
             record = np.zeros(1, records.dtype)
             record["id"], record["label"], record["first_label"] = new_id(), None, None
-            record["sure_pose"] = pose
+            record["sure_pose"], record["seen_at"] = pose, now - self._max_hidden - FOLLOWING
             _sight(record[0], pose, now)
             self._append(record)
 
     def claims(self, detections: Floats, expected: Floats, now: float) -> Mask:
         """Which detections (D, J, 3) are nearer to a shape than to any `expected` track."""
         records = self.records
-        shapes = records["sure_pose"][records["shape"] & (now - records["seen_at"] < FOLLOWING)]
+        shapes = records["sure_pose"][records["shape"] & (now - records["detected_at"] < FOLLOWING)]
         if not (len(shapes) and len(expected)):
             return np.zeros(len(detections), bool)
         to_shape, to_track = (
@@ -124,7 +128,7 @@ class LostPeople:
     def _append(self, new: Records) -> None:
         records = np.concatenate([self.records, new])
         # If there is no room, those who matter least to the robot go first.
-        rank = np.lexsort((records["seen_at"], records["near_robot"], ~records["released"]))
+        rank = np.lexsort((records["detected_at"], records["near_robot"], ~records["released"]))
         self.records = records[np.sort(rank[-MAX_LOST:])]
 
     def reclaim(
@@ -144,7 +148,7 @@ class LostPeople:
         if len(self.records) and len(arrivals):
             slack = min(1.6 * blind_for, MAX_SLACK) * ~self.records["near_robot"]
             lost, rows = reidentify(
-                self.records, now - self.records["seen_at"], poses, labels, up, slack
+                self.records, now - self.records["detected_at"], poses, labels, up, slack
             )
             arrivals[self._shared][rows], found[rows] = self.records[self._shared][lost], True
             self.records = np.delete(self.records, lost)
@@ -157,14 +161,15 @@ class LostPeople:
         if up is not None:  # someone who crouches does not go on through the floor
             velocities -= np.outer(velocities @ up, up)
         braking = np.minimum(BRAKING_TIME, MAX_BRAKING / (norm(velocities) + 1e-9))
-        unseen_for = now - records["seen_at"]
+        undetected_for = now - records["detected_at"]
         # A shape that is still being followed must stay well inside its radius.
-        braking *= np.where(records["shape"], np.minimum(0.5 + unseen_for, 1), 1)
+        braking *= np.where(records["shape"], np.minimum(0.5 + undetected_for, 1), 1)
         return Lost(
             records["id"].copy(),
             records["sure_pose"] + (velocities * braking[:, None])[:, None],
             velocities,
-            unseen_for,
+            now - records["seen_at"],
+            undetected_for,
             records["sightings"] >= CONFIRMING_SIGHTINGS,
             *(records[flag].copy() for flag in ("near_robot", "shape", "vacated")),
         )
@@ -174,9 +179,9 @@ class LostPeople:
 
 
 def _sight(record: np.void, pose: Floats, now: float) -> None:
-    since, travel = now - record["seen_at"], (pose - record["sure_pose"]).mean(0)
+    since, travel = now - record["detected_at"], (pose - record["sure_pose"]).mean(0)
     record["sure_velocity"] += (travel - since * record["sure_velocity"]) / max(since, COURSE_TIME)
-    record["sure_pose"], record["seen_at"] = pose, now
+    record["sure_pose"], record["detected_at"] = pose, now
     record["sightings"] += 1
     record["shape"], record["released"], record["vacated"] = True, False, False
 
