@@ -18,7 +18,7 @@ LEAVING_TIME = 1.78  # seconds after which someone who was walking away has left
 
 
 class Presence:
-    """Near the robot, time releases nobody. Elsewhere the lost expire after `hold_lost`."""
+    """Near the robot only measured free space releases the lost. Elsewhere `hold_lost` does too."""
 
     def __init__(self, settings: Settings, locate_robot: Locator) -> None:
         self.settings, self._locate_robot = settings, locate_robot

@@ -80,16 +80,17 @@ class Background:
         self._intruded &= nearer | ~read
         # Either in front of the background, or a part of it that was brought.
         asked = (nearer | (known > self._original + margin)) & read & (view.depths < MAX_RANGE)
+        if not (self.settled and asked.any()):
+            return np.zeros_like(read)
         explained, brought, suspect = masks = np.zeros((3, *read.shape), bool)
-        if self.settled and asked.any():
-            masks[:, asked] = explain(view.points(asked))
-            # Someone who passes in front of a shape must not make that part of the background.
-            brought &= nearer & ~self._intruded
-            np.minimum(self._original, known, out=self._original, where=brought)
-            np.minimum(self._original, known, out=known, where=suspect)
-            np.copyto(known, disparities, where=brought)
-            return np.asarray(asked & nearer & ~explained)
-        return np.zeros_like(read)
+        for mask, owned in zip(masks, explain(view.points(asked)), strict=True):
+            mask[asked] = owned
+        # Someone who passes in front of a shape must not make that part of the background.
+        brought &= nearer & ~self._intruded
+        np.minimum(self._original, known, out=self._original, where=brought)
+        np.minimum(self._original, known, out=known, where=suspect)
+        np.copyto(known, disparities, where=brought)
+        return np.asarray(asked & nearer & ~explained)
 
     def keep_out(self, pixels: Mask) -> None:
         """They hold a shape, so stay out of the background until that is seen again."""

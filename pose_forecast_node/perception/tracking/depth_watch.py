@@ -35,8 +35,13 @@ class _Camera:
     def __init__(self, view: DepthView, now: float) -> None:
         self.background, self.stamp_ns, self.seen_at = Background(view, now), -1, now
         self.shapes: Floats = np.empty((0, 3))
-        self.looks = 0
-        self.empty_looks: dict[int, int] = {}
+        self.turn, self.person, self.empty_looks = 0, -1, 0
+        """Whose place it looks at, and how many times in a row that has been empty."""
+
+    def state(self, now: float) -> str:
+        if now - self.seen_at > FOLLOWING:
+            return "unused: it has stopped, or TF cannot place it or the robot"
+        return "in use" if self.background.settled else "unused until the camera stands still"
 
 
 class DepthWatch:
@@ -78,14 +83,7 @@ class DepthWatch:
 
     def states(self) -> dict[str, str]:
         """For each input topic that has come with depth: what is being done with that."""
-        return {
-            topic: "not arriving, or TF cannot place it or the robot"
-            if self._now - camera.seen_at > FOLLOWING
-            else "in use"
-            if camera.background.settled
-            else "unused until the camera stands still"
-            for topic, camera in self._cameras.items()
-        }
+        return {topic: camera.state(self._now) for topic, camera in self._cameras.items()}
 
     def _follow(
         self, camera: _Camera, view: DepthView, unknown: Mask, tracks: Tracks, level: Floats
@@ -107,25 +105,22 @@ class DepthWatch:
     def _look(self, camera: _Camera, view: DepthView, level: Floats) -> None:
         """At one person's place in each frame, which bounds the time that it takes."""
         records = self._lost.records
-        (rows,) = np.nonzero(
-            ~records["released"] & (self._now - records["detected_at"] > FOLLOWING)
-        )
-        if len(rows):
-            camera.looks += 1
-            row = rows[camera.looks % len(rows)]
-            rest = self._lost.view(self._now, level[:, 2]).poses[row] @ level
-            last = records["sure_pose"][row] @ level
-            foot = np.append((last + rest).mean(0)[:2] / 2, last[:, 2].min())
-            reach = LOST_RADIUS + float(norm(rest[0] - last[0])) / 2
-            empty = sees_through(view, camera.background, level, level @ foot, reach)
-            person = int(records["id"][row])
-            camera.empty_looks = {
-                **{i: n for i, n in camera.empty_looks.items() if i in records["id"][rows]},
-                person: (camera.empty_looks.get(person, 0) + 1) * empty,
-            }
-            records["vacated"][row] |= camera.empty_looks[person] >= EMPTY_LOOKS
+        gone = ~records["released"] & (self._now - records["detected_at"] > FOLLOWING)
+        if not len(rows := np.flatnonzero(gone)):
+            camera.empty_looks = 0
+            return
+        row = rows[camera.turn % len(rows)]
+        if records["id"][row] != camera.person:
+            camera.person, camera.empty_looks = records["id"][row], 0
+        rest = self._lost.view(self._now, level[:, 2]).poses[row] @ level
+        last = records["sure_pose"][row] @ level
+        foot = np.append((last + rest).mean(0)[:2] / 2, last[:, 2].min())
+        reach = LOST_RADIUS + float(norm(rest[0] - last[0])) / 2
+        if sees_through(view, camera.background, level, level @ foot, reach):
+            camera.empty_looks += 1
+            records["vacated"][row] |= camera.empty_looks >= EMPTY_LOOKS
         else:
-            camera.empty_looks = {}
+            camera.turn, camera.empty_looks = camera.turn + 1, 0
 
     def _owners(
         self, tracks: Tracks, robot: tuple[Floats, Floats] | None, points: Floats

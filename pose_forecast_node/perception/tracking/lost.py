@@ -1,4 +1,4 @@
-"""People whom the tracker has lost, and who may still be there."""
+"""People with no skeleton who may be there: those whom the tracker has lost, and shapes in depth."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
