@@ -22,10 +22,10 @@ from support import depth_scenes as scenes
 from support.depth import FPS, Room, body, box, walk
 from support.streams import pipeline_with, stamp
 
-FIRST_SEED = 1000  # the thresholds were chosen on lower ones
+FIRST_SEED = 2000  # the thresholds were chosen on lower ones
 cv2.setNumThreads(1)
 forecaster, folder = Forecaster.load(backend="cpu"), Path(sys.argv[1])
-count = int(sys.argv[2]) if sys.argv[2:] else 100
+count = int(sys.argv[2]) if sys.argv[2:] else 40
 matrix = np.reshape(
     json.loads((folder / "intrinsics.json").read_text())["intrinsic_matrix"], (3, 3)
 )
@@ -53,8 +53,8 @@ def rendered():
     for scene, times, options in [
         (scenes.intruder, 1, {}),
         (scenes.receder, 1, {}),
-        (scenes.hider, 3, {}),
-        (scenes.empty, 3, {}),
+        (scenes.hider, 5, {}),
+        (scenes.empty, 2, {}),
         (scenes.empty, 1, {"ur5e": True}),
         (scenes.empty, 1, {"ur5e": True, "robot": ""}),
         (scenes.worker, 1, {}),

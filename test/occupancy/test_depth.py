@@ -30,7 +30,7 @@ def test_someone_with_no_skeleton_is_present_however_they_come_and_stay(forecast
     assert scenes.intruder(Room(forecaster, seed, hold_lost=0), still=2) == 0
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", [*range(16), 1003])
 def test_someone_who_is_still_there_is_never_released(forecaster, seed):
     assert scenes.hider(Room(forecaster, seed)) == 0
 

@@ -1,4 +1,4 @@
-"""People with no skeleton who may be there: those whom the tracker has lost, and shapes in depth."""
+"""People who may be there with no skeleton: those whom the tracker has lost, and shapes."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ MAX_LOST = 2 * MAX_PEOPLE
 LOST_RADIUS, MAX_SLACK = 1.0, 3.0  # metres
 BRAKING_TIME, MAX_BRAKING = 0.5, 0.6  # seconds and metres, within which a walker comes to rest
 FOLLOWING = 0.3  # seconds for which someone who is not seen in every frame is still followed
+SHAPE_DOUBT = 0.4  # metres nearer than a skeleton that a shape must be, to be taken for someone
 COURSE_TIME = 0.4  # seconds over which a velocity is averaged; the last frames are often poor
 
 
@@ -95,15 +96,15 @@ class LostPeople:
         undetected_for = now - records["detected_at"]
         followed = undetected_for < FOLLOWING
         likely = records["shape"] | (undetected_for < self._max_hidden + 2 * FOLLOWING)
-        for known, allowed in (
-            (followed, new),
-            (likely & ~followed, distinct),
-            (~likely, distinct & alone),
+        for known, allowed, slack in (
+            (followed, new, 0.0),
+            (likely & ~followed, distinct, -SHAPE_DOUBT),
+            (~likely, distinct & alone, -SHAPE_DOUBT),
         ):
             rows, shapes = np.flatnonzero(known), np.flatnonzero(new & allowed)
             if len(rows) and len(shapes):
-                labels = [None] * len(shapes)
-                same = reidentify(records[rows], undetected_for[rows], poses[shapes], labels, up)
+                offered = poses[shapes], [None] * len(shapes)
+                same = reidentify(records[rows], undetected_for[rows], *offered, up, slack)
                 for row, shape in zip(rows[same[0]], shapes[same[1]], strict=True):
                     _sight(records[row], poses[shape], now)
                     new[shape] = False
