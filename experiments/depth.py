@@ -12,7 +12,8 @@ import numpy as np
 from pose_forecast_node import Forecaster
 from pose_forecast_node.camera.coarse_depth import coarse_depth
 from pose_forecast_node.camera.frame import Intrinsics, RgbdFrame
-from pose_forecast_node.camera.skeletons import detect_people, load_detector
+from pose_forecast_node.camera.networks import load_detector
+from pose_forecast_node.camera.skeletons import detect_people
 from pose_forecast_node.messages import depth_image
 from pose_forecast_node.observation import Observation
 from pose_forecast_node.recordings.bag.typestore import BAG_FACTORY
