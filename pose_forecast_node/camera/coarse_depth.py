@@ -15,7 +15,7 @@ SAMPLES = 3  # each way in a pixel; their median drops stray readings and small 
 def coarse_depth(frame: RgbdFrame) -> DepthImage:
     lens = frame.intrinsics
     places = _places(frame.depth.shape, tuple(lens.matrix.flat), tuple(lens.distortion.flat))
-    samples = cv2.remap(np.asarray(frame.depth, np.float32), places, None, cv2.INTER_NEAREST)  # type: ignore[call-overload]
+    samples = cv2.remap(np.asarray(frame.depth, np.float32), places, None, cv2.INTER_NEAREST)
     millimetres = np.where((samples > 0) & (samples < 65), samples * 1000 + 0.5, 0)
     medians = cv2.medianBlur(millimetres.astype(np.uint16), SAMPLES)
     middle = slice(SAMPLES // 2, None, SAMPLES)
