@@ -2,12 +2,18 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.camera.depth import depth_verdict, lift_box, lift_joints
 from pose_forecast_node.camera.frame import RgbdFrame
-from pose_forecast_node.camera.keypoints import MIN_CONFIDENCE, Certainty, KeypointDetector, Person2d
+from pose_forecast_node.camera.keypoints import (
+    MIN_CONFIDENCE,
+    Certainty,
+    KeypointDetector,
+    Person2d,
+)
 from pose_forecast_node.camera.limbs import with_whole_limbs
 from pose_forecast_node.camera.networks import load_detector as load_detector
 from pose_forecast_node.errors import InputError
@@ -28,7 +34,7 @@ class Detections:
 
 def detect_people(detector: KeypointDetector, frame: RgbdFrame) -> Detections:
     """Raises InputError for a frame in which finding nobody would not mean that nobody is there."""
-    if frame.rgb[::8, ::8].std((0, 1)).max() < MIN_CONTRAST:
+    if cv2.meanStdDev(frame.rgb[::8, ::8])[1].max() < MIN_CONTRAST:
         raise InputError("The colour image is blank. Uncover the camera, or turn on a light.")
     depths = frame.depth[::8, ::8]
     if ((depths > 0.1) & (depths < 20)).mean() < MIN_DEPTH_SHARE:
