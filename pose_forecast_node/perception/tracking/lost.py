@@ -1,6 +1,6 @@
-"""People whom the tracker has lost, and who may still be there."""
+"""People who may be there with no skeleton: those whom the tracker has lost, and shapes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +10,16 @@ from numpy.typing import NDArray
 from pose_forecast_node._util.arrays import Floats, Ints, Mask
 from pose_forecast_node.observation import CONFIRMING_SIGHTINGS, MAX_PEOPLE, Label
 from pose_forecast_node.perception.tracking.identities import reidentify
-from pose_forecast_node.skeleton.geometry import norm, transformed
+from pose_forecast_node.skeleton.geometry import median_seen, norm, transformed
 
 Records = NDArray[Any]
 
 MAX_LOST = 2 * MAX_PEOPLE
 LOST_RADIUS, MAX_SLACK = 1.0, 3.0  # metres
 BRAKING_TIME, MAX_BRAKING = 0.5, 0.6  # seconds and metres, within which a walker comes to rest
+FOLLOWING = 0.3  # seconds for which someone who is not seen in every frame is still followed
+SHAPE_DOUBT = 0.4  # metres nearer than a skeleton that a shape must be, to be taken for someone
+COURSE_TIME = 0.4  # seconds over which a velocity is averaged; the last frames are often poor
 
 
 def sighting_fields(joints: int) -> list[tuple[Any, ...]]:
@@ -34,7 +37,7 @@ def sighting_fields(joints: int) -> list[tuple[Any, ...]]:
 
 @dataclass(frozen=True)
 class Lost:
-    """L people out of sight, in metres and seconds. Each joint is within LOST_RADIUS of `poses`."""
+    """L people with no skeleton, in metres and seconds. Each is within LOST_RADIUS of `poses`."""
 
     ids: Ints
     poses: Floats
@@ -42,10 +45,17 @@ class Lost:
     velocities: Floats
     """(L, 3) when last seen."""
     unseen_for: Floats
+    """Since they had a skeleton. For someone who never had one it starts above `max_hidden`."""
+    undetected_for: Floats
+    """Since they had a skeleton or a shape."""
     confirmed: Mask
     """False for what may have been a phantom."""
     near_robot: Mask
     """Held until there is evidence that they have gone."""
+    shape: Mask
+    """Last seen as a shape in the depth, so their pose is only a standing body's."""
+    vacated: Mask
+    """Depth has seen through everywhere that they could be."""
 
     def __getitem__(self, rows: Mask) -> "Lost":
         return Lost(*(column[rows] for column in vars(self).values()))
@@ -54,18 +64,72 @@ class Lost:
 class LostPeople:
     """Remembers the lost, and knows them again. Times are seconds that run on through breaks."""
 
-    def __init__(self, joints: int) -> None:
+    def __init__(self, joints: int, max_hidden: float) -> None:
+        self._max_hidden = max_hidden
         self._shared = [name for name, *_ in sighting_fields(joints)]
-        own = [("seen_at", float), ("near_robot", bool), ("released", bool)]
+        flags = ("near_robot", "released", "shape", "vacated")
+        own = [("seen_at", float), ("detected_at", float), *((flag, bool) for flag in flags)]
         self.records: Records = np.empty(0, np.dtype([*sighting_fields(joints), *own], align=True))
         self.nobody = self.view(0, None)
 
     def add(self, tracks: Records, seen_at: Floats) -> None:
         new = np.zeros(len(tracks), self.records.dtype)
         new[self._shared], new["seen_at"] = tracks[self._shared], seen_at
+        new["detected_at"] = seen_at
+        self._append(new)
+
+    def follow(
+        self,
+        poses: Floats,
+        distinct: Mask,
+        alone: Mask,
+        up: Floats,
+        now: float,
+        new_id: Callable[[], int],
+    ) -> None:
+        """Takes shapes (N, J, 3) for the people whom they continue, and the rest for new ones.
+
+        One that is not `distinct` may be someone tracked, so can only be one that was followed. One
+        that is not `alone` may be their load, so cannot be a skeleton that was lost long ago.
+        """
+        records, new = self.records, np.ones(len(poses), bool)
+        undetected_for = now - records["detected_at"]
+        followed = undetected_for < FOLLOWING
+        likely = records["shape"] | (undetected_for < self._max_hidden + 2 * FOLLOWING)
+        for known, allowed, slack in (
+            (followed, new, 0.0),
+            (likely & ~followed, distinct, -SHAPE_DOUBT),
+            (~likely, distinct & alone, -SHAPE_DOUBT),
+        ):
+            rows, shapes = np.flatnonzero(known), np.flatnonzero(new & allowed)
+            if len(rows) and len(shapes):
+                offered = poses[shapes], [None] * len(shapes)
+                same = reidentify(records[rows], undetected_for[rows], *offered, up, slack)
+                for row, shape in zip(rows[same[0]], shapes[same[1]], strict=True):
+                    _sight(records[row], poses[shape], now)
+                    new[shape] = False
+        for pose in poses[new & distinct]:
+            record = np.zeros(1, records.dtype)
+            record["id"], record["label"], record["first_label"] = new_id(), None, None
+            record["sure_pose"], record["seen_at"] = pose, now - self._max_hidden - FOLLOWING
+            _sight(record[0], pose, now)
+            self._append(record)
+
+    def claims(self, detections: Floats, expected: Floats, now: float) -> Mask:
+        """Which detections (D, J, 3) are nearer to a shape than to any `expected` track."""
+        records = self.records
+        shapes = records["sure_pose"][records["shape"] & (now - records["detected_at"] < FOLLOWING)]
+        if not (len(shapes) and len(expected)):
+            return np.zeros(len(detections), bool)
+        to_shape, to_track = (
+            median_seen(norm(poses[:, None] - detections)).min(0) for poses in (shapes, expected)
+        )
+        return np.asarray(to_shape < to_track)
+
+    def _append(self, new: Records) -> None:
         records = np.concatenate([self.records, new])
         # If there is no room, those who matter least to the robot go first.
-        rank = np.lexsort((records["seen_at"], records["near_robot"], ~records["released"]))
+        rank = np.lexsort((records["detected_at"], records["near_robot"], ~records["released"]))
         self.records = records[np.sort(rank[-MAX_LOST:])]
 
     def reclaim(
@@ -85,7 +149,7 @@ class LostPeople:
         if len(self.records) and len(arrivals):
             slack = min(1.6 * blind_for, MAX_SLACK) * ~self.records["near_robot"]
             lost, rows = reidentify(
-                self.records, now - self.records["seen_at"], poses, labels, up, slack
+                self.records, now - self.records["detected_at"], poses, labels, up, slack
             )
             arrivals[self._shared][rows], found[rows] = self.records[self._shared][lost], True
             self.records = np.delete(self.records, lost)
@@ -98,17 +162,29 @@ class LostPeople:
         if up is not None:  # someone who crouches does not go on through the floor
             velocities -= np.outer(velocities @ up, up)
         braking = np.minimum(BRAKING_TIME, MAX_BRAKING / (norm(velocities) + 1e-9))
+        undetected_for = now - records["detected_at"]
+        # A shape that is still being followed must stay well inside its radius.
+        braking *= np.where(records["shape"], np.minimum(0.5 + undetected_for, 1), 1)
         return Lost(
             records["id"].copy(),
             records["sure_pose"] + (velocities * braking[:, None])[:, None],
             velocities,
             now - records["seen_at"],
+            undetected_for,
             records["sightings"] >= CONFIRMING_SIGHTINGS,
-            records["near_robot"].copy(),
+            *(records[flag].copy() for flag in ("near_robot", "shape", "vacated")),
         )
 
     def keep(self, rows: Mask) -> None:
         self.records = self.records[rows]
+
+
+def _sight(record: np.void, pose: Floats, now: float) -> None:
+    since, travel = now - record["detected_at"], (pose - record["sure_pose"]).mean(0)
+    record["sure_velocity"] += (travel - since * record["sure_velocity"]) / max(since, COURSE_TIME)
+    record["sure_pose"], record["detected_at"] = pose, now
+    record["sightings"] += 1
+    record["shape"], record["released"], record["vacated"] = True, False, False
 
 
 def move_sightings(records: Records, matrix: Floats) -> None:
