@@ -133,7 +133,10 @@ class _Converter(Graph):
             case "DEPTH_TO_SPACE":
                 return self.node("DepthToSpace", x, blocksize=options.BlockSize())
             case "RESHAPE":
-                return self.node("Reshape", self.node("Transpose", x, perm=_CHANNELS_LAST), shape)
+                # What has been reshaped once, and perhaps joined, is in TFLite's order already.
+                if self._kind(self._producer[inputs[0]]) not in ("RESHAPE", "CONCATENATION"):
+                    x = self.node("Transpose", x, perm=_CHANNELS_LAST)
+                return self.node("Reshape", x, shape)
             case "CONCATENATION":
                 return self.node("Concat", *(self._names[i] for i in inputs), axis=options.Axis())
             case _:
