@@ -22,7 +22,6 @@ MIN_PRESENCE, NEW_PRESENCE, SURE_PRESENCE = 0.2, 0.5, 0.9  # to be kept, taken u
 MIN_SIDE = 4  # pixels
 SAME_BOX, ITS_BOX = 0.5, 0.3  # overlap of a box with another, and with a skeleton's
 PART_OF_SOMEONE = 0.45  # share of a box that known silhouettes cover
-PROMISING = 0.75  # of a fair score: tried at once. Other boxes share a ration of tries.
 FADE = 0.8  # of a score, at each look that does not repeat it
 REMEMBERED_LOOKS = 30
 
@@ -105,7 +104,7 @@ class PersonFinder:
             if lost and near and not person.crowded:
                 person.crowded, body = True, self._landmarks.follow(self._rgb, last, True)
             # The landmark network can cling to a coat or a chair that someone has passed.
-            unaided = person.score < self.detector.fair / 4
+            unaided = person.score < self.detector.fair / 2
             gone = body.presence < (SURE_PRESENCE if unaided else MIN_PRESENCE)
             # With all else hidden, it also makes a small person out of a hat or a pair of legs.
             part = person.crowded and body.lies_on([b for b in near if b.size > body.size])
@@ -139,7 +138,7 @@ class PersonFinder:
         self._spare_tries += max(0.2, (len(followed) - 2) / 3)
         seen = [(self._promise(one), one) for one in self._unproven if not one.misses]
         for promise, candidate in sorted(seen, key=lambda pair: -pair[0]):
-            routine = promise < PROMISING * self.detector.fair
+            routine = promise < self.detector.fair  # such boxes share a ration of tries
             if len(self._people) > MAX_PEOPLE or (routine and self._spare_tries < 1):
                 break
             if not self._explained(candidate.box[None], [b for _, b in self._followed()])[0]:
@@ -198,7 +197,7 @@ class PersonFinder:
 
     def _with_skeletons(self) -> Iterator[Person2d]:
         for person, body in self._followed():
-            sure = body.presence >= SURE_PRESENCE and person.score >= self.detector.fair * PROMISING
+            sure = body.presence >= SURE_PRESENCE and person.score >= self.detector.fair
             certainty = Certainty.SURE if sure else Certainty.LIKELY
             yield Person2d(person.label, body.keypoints, person.box, certainty)
 

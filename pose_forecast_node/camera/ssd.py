@@ -37,9 +37,9 @@ _ANCHORS = np.array(
 
 
 class Ssd:
-    """A `BoxDetector` that misses few people, but also proposes furniture and parts of people."""
+    """A `BoxDetector` that is light enough for one core. Its scores for people are low."""
 
-    fair, likely = 0.4, 0.65
+    fair, likely = 0.3, 0.5
 
     def __init__(self, thirds: list[ModelFile], backend: str) -> None:
         self._first, *self._rest = (ImageNetwork(model, backend) for model in thirds)
