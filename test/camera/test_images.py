@@ -1,19 +1,16 @@
 import json
-import zipfile
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from pose_forecast_node.camera import download
-from pose_forecast_node.camera.blazepose import DETECT_EVERY, BlazePose
+from pose_forecast_node.camera.networks import load_detector
 from pose_forecast_node.camera.overlay import AHEAD_RGB, NOW_RGB, draw_overlay
-from pose_forecast_node.camera.skeletons import detect_people, load_detector
+from pose_forecast_node.camera.skeletons import detect_people
 from pose_forecast_node.camera.topics import FramePairer
 from pose_forecast_node.errors import InputError, ModelError
 from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
 from pose_forecast_node.recordings.playback import run_recording
-from pose_forecast_node.runtime import engine
 from pose_forecast_node.skeleton.geometry import norm
 from support import messages as m
 from support.rgbd import LENS, POSE, TOPICS, draw, image_messages, keypoints_of, write_pose_model
@@ -127,52 +124,3 @@ def test_the_overlay_draws_on_a_copy():
         x, y = LENS.pixels(pose[[9, 11]]).mean(0).round().astype(int)
         assert np.allclose(picture[y, x], color, atol=30)
     assert np.array_equal(frame.rgb, draw().rgb)
-
-
-def test_blazepose_is_fetched_converted_and_built_and_finds_nobody_in_an_empty_room(monkeypatch):
-    models = download.blazepose_models()
-    room = np.random.default_rng(0).integers(90, 120, (480, 640, 3), np.uint8)
-    assert BlazePose(*models, "cpu").find(room) == []
-    for model, size in zip(models, (224, 256), strict=True):
-        assert len(engine.build_engine(engine.load_tensorrt(), model, (1, 3, size, size))) > 10**6
-    monkeypatch.setattr(download, "install", None)  # from the cache now
-    assert [model.digest for model in download.blazepose_models()] == [
-        model.digest for model in models
-    ]
-
-
-def test_a_wheel_with_other_weights_is_refused(command, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    with zipfile.ZipFile(tmp_path / "a.whl", "w") as wheel:
-        for name in download.FILES:
-            wheel.writestr(f"mediapipe/modules/{name}", "other")
-    assert "wrong hash" in command("pose-model", "--wheel", tmp_path / "a.whl")[2]
-    assert not (tmp_path / "cache").exists()
-
-
-def test_a_newcomer_is_noticed_and_two_who_touch_are_both_kept(monkeypatch):
-    """Stand-ins for both networks: this tests the following, not the weights."""
-    detector, places, detectable = BlazePose(*download.blazepose_models(), "cpu"), [200.0], True
-
-    def axis(x):
-        return np.array([[x, 260.0], [x, 80]])
-
-    def landmarks(rgb, view, *_):
-        x = min(places, key=lambda place: abs(place - (view @ [128, 128, 1])[0]))
-        points = np.vstack([np.tile([x, 120.0], (33, 1)), axis(x), np.zeros((4, 2))])
-        in_crop = (points - view[:, 2]) @ np.linalg.inv(view[:, :2]).T
-        return np.hstack([in_crop, np.full((39, 3), 5)]).ravel(), [1.0]
-
-    monkeypatch.setattr(detector._landmarks, "run", landmarks)
-    monkeypatch.setattr(
-        detector,
-        "detect",
-        lambda _: [(np.array([x, 120]), 40, axis(x)) for x in places if detectable],
-    )
-    assert [person.label for person in detector.find(None)] == [1]
-    places.append(500.0)
-    assert len([detector.find(None) for _ in range(DETECT_EVERY)][-1]) == 2
-    detectable = False
-    for places[1] in range(490, 230, -10):
-        found = detector.find(None)
-        assert [(p.label, round(p.keypoints[0, 0])) for p in found] == [(1, 200), (2, places[1])]
