@@ -39,7 +39,7 @@ def draw(pose=POSE, baseline=0.0, stamp=0, lens=LENS):
     )
     depth[int(top) : int(bottom), int(left) : int(right)] = skin[[1, 7], 2].mean()
     for joint in np.argsort(-skin[:, 2]):
-        radius = (7 if joint in (3, 4, 5, 6) else 14) * lens.matrix[0, 0] / LENS.matrix[0, 0]
+        radius = (7 if 3 <= joint <= 8 else 14) * lens.matrix[0, 0] / LENS.matrix[0, 0]
         depth[np.hypot(columns - pixels[joint, 0], rows - pixels[joint, 1]) < radius] = skin[
             joint, 2
         ]
