@@ -54,7 +54,9 @@ class Pipeline:
         self.robot = Robot(settings, self.transforms)
         self._presence = Presence(settings, self.robot.locate)
         shape = forecaster.skeleton, forecaster.info.history, FPS
-        self.people = People(*shape, settings, self.robot.up, self._presence.judge)
+        self.people = People(
+            *shape, settings, self.robot.up, self._presence.judge, self.robot.locate
+        )
         self.learning = SiteLearning(forecaster, settings)
         self.predictor = Predictor(forecaster, self.learning.refine)
         self.occupancy = Occupancy(forecaster.skeleton, settings, self.robot.locate)

@@ -1,6 +1,7 @@
 """Every parameter of the pipeline, described once for the node and the commands alike."""
 
 import difflib
+import logging
 import math
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_type_hints
@@ -8,6 +9,8 @@ from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_type_hints
 from msgspec import Meta, Struct, ValidationError, convert, structs
 
 from pose_forecast_node.errors import InputError
+
+log = logging.getLogger(__name__)
 
 
 def about(description: str, **limits: Any) -> Meta:
@@ -62,6 +65,9 @@ class Settings(Struct, frozen=True, kw_only=True):
         float,
         about("Seconds for which someone lost away from the robot is remembered.", ge=0, le=3600),
     ] = 10.0
+    use_depth: Annotated[
+        bool, about("Use our camera's depth to count moving shapes and to release the lost.")
+    ] = True
     model: Annotated[str, about("Model file. Empty: the shipped model.")] = ""
     backend: BackendName = "auto"
     coverage: Annotated[
@@ -279,9 +285,14 @@ def parse_settings(values: Mapping[str, object], base: S) -> S:
 
 
 def refuse_misspelt(names: Iterable[str], kind: type[Struct]) -> None:
-    """Other unknown names pass: a shared parameter file also holds those of other nodes."""
+    """Refuses a slip of the keys. Other names pass: a shared file holds other nodes' too."""
     known = kind.__struct_fields__
-    for name in names:
-        meant = difflib.get_close_matches(str(name).lower(), known, n=1, cutoff=0.8)
-        if meant and name not in known:
-            raise InputError(f"Bad parameter: there is no '{name}'. Did you mean '{meant[0]}'?")
+    for name in sorted(set(names) - set(known)):
+        typed = name.lower()
+        for meant in difflib.get_close_matches(typed, known, n=1, cutoff=0.8):
+            # In a short name, one letter makes another: `mode`. So do a plural and an added word.
+            close = difflib.SequenceMatcher(a=typed, b=meant).ratio() >= 0.9
+            related = f"{meant}_".replace("s_", "_") in f"{typed}_".replace("s_", "_")
+            if (close and not related) or sorted(typed) == sorted(meant):
+                raise InputError(f"Bad parameter: there is no '{name}'. Did you mean '{meant}'?")
+            log.warning("'%s' is taken to be another node's parameter. Ours is '%s'.", name, meant)

@@ -52,7 +52,7 @@ class SetupCheck:
 
     def _verify_unit(self, poses: Floats) -> None:
         # Limbs are left out, as they have been given a possible length.
-        sizes = self._anatomy.sizes(np.where(_IN_LIMBS[:, None], np.nan, poses))
+        sizes = np.array(self._anatomy.sizes(np.where(_IN_LIMBS[:, None], np.nan, poses)))
         sizes = sizes[~np.isnan(sizes)]
         right = bool(((sizes > SMALLEST_IN_METRES) & (sizes < LARGEST)).any())
         if wrong := len(sizes) > 0 and not right:

@@ -11,7 +11,7 @@ from pose_forecast_node._util.threads import use_one_thread
 from pose_forecast_node.errors import PoseForecastError, explaining_missing_extras
 
 COMMANDS = (
-    "demo doctor calibrate nav2 view play replay convert evaluate adapt align search "
+    "demo doctor prepare plan calibrate nav2 view play replay convert evaluate adapt align search "
     "bench pose-model train train-features export expi"
 )
 

@@ -48,8 +48,13 @@ def add_recordings(parser: ArgumentParser, metavar: str) -> None:
     parser.add_argument("inputs", nargs="+", type=Path, metavar=metavar, help=about)
 
 
-def add_input_options(parser: ArgumentParser) -> None:
+def add_params_options(parser: ArgumentParser) -> None:
     parser.add_argument("--params-file", type=Path, help="the node's parameter file")
+    parser.add_argument("--namespace", help="whose parameters to read, if the file has several")
+
+
+def add_input_options(parser: ArgumentParser) -> None:
+    add_params_options(parser)
     parser.add_argument(
         "--topic", dest="input_topic", help="of skeletons; or several: a,b (default: found)"
     )
@@ -99,8 +104,8 @@ def given(arguments: Namespace, *names: str) -> dict[str, object]:
 def as_options(arguments: Namespace) -> list[str]:
     """The pipeline options that were given, to pass on to another command."""
     names = ("params_file", "pose_model", "layout", "fixed_frame", "model", "backend", "coverage")
-    options = [f"--{k.replace('_', '-')}={v}" for k, v in given(arguments, *names).items()]
-    options += [f"--{k}={v}" for k, v in given(arguments, "fps", "unit").items()]
+    values = given(arguments, *names, "namespace", "fps", "unit")
+    options = [f"--{k.replace('_', '-')}={v}" for k, v in values.items()]
     options += [f"--up={axis}" for axis in given(arguments, "up_axis").values()]
     return options + ["--no-learn"] * (arguments.learn is False)
 
@@ -113,5 +118,5 @@ def settings_from(arguments: Namespace) -> "Settings":
     from pose_forecast_node.settings import Settings, parse_settings
 
     file = getattr(arguments, "params_file", None)
-    base = read_settings(file) if file else Settings()
+    base = read_settings(file, arguments.namespace) if file else Settings()
     return parse_settings(given(arguments, *_SETTINGS), CommandSettings(**structs.asdict(base)))

@@ -49,10 +49,11 @@ def holding(scene: Scene) -> list[str]:
     """Who is lost near the robot, where and since when, and how to release them."""
     held = scene.lost[scene.lost.near_robot]
     people = [
-        f"Person {person} was lost near the robot {seconds:.0f} s ago, and is held at "
+        f"Person {person} {'is a shape with no skeleton, seen' if shape else 'was lost'} near the "
+        f"robot {seconds:.0f} s ago, and is held at "
         f"({x:.1f}, {y:.1f}, {z:.1f}) in '{scene.frame_id}'."
-        for person, seconds, (x, y, z) in zip(
-            held.ids, held.unseen_for, held.poses.mean(1), strict=True
+        for person, shape, seconds, (x, y, z) in zip(
+            held.ids, held.shape, held.undetected_for, held.poses.mean(1), strict=True
         )
     ]
     return [*people, "If nobody is there, call ~/forget_lost."] if people else []
@@ -102,6 +103,7 @@ class Health:
             values["people"] = str(len(self._last.person_ids)) if seeing else "unknown"
             values["lost"] = str(len(self._last.scene.lost.ids))
             values["frame"] = self._last.scene.frame_id
+        values |= {f"depth: {topic}": use for topic, use in pipeline.people.depth.states().items()}
         if learner.samples:
             values["correcting"] = str(learner.correcting).lower()
             values["recent_error_mm"] = (

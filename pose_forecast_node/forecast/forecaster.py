@@ -20,6 +20,7 @@ from pose_forecast_node.runtime.cpu import CpuBackend
 from pose_forecast_node.runtime.model_file import ModelFile, parse_metadata, read_model_file
 from pose_forecast_node.runtime.runner import Runner
 from pose_forecast_node.skeleton.body import BODY_13, Skeleton
+from pose_forecast_node.skeleton.upright import UprightCheck
 
 MAX_PEOPLE_IN_HISTORY = 256
 OUT_OF_RANGE = 8.0  # metres; the network sees a partner up to 5
@@ -48,6 +49,7 @@ class Forecaster:
     def __init__(self, info: ModelInfo, runner: Runner, model: ModelFile, coverage: float) -> None:
         self.info = info
         self.skeleton = info.skeleton
+        self._check_upright = UprightCheck(info.skeleton)
         self.runner = runner
         self.model = model
         self.set_coverage(coverage)
@@ -90,6 +92,7 @@ class Forecaster:
         1 or more if it never was. A model of format 1 cannot use it.
         """
         poses = self._validated(history)
+        self._check_upright(poses)
         batch = poses.shape[:-4]
         if self.info.gaps:
             poses = _with_gaps(poses, unseen)

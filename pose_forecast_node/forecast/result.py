@@ -47,6 +47,11 @@ class Result:
         return _joined(self.scene, self.scene.tracks.unseen_for, self.scene.lost.unseen_for)
 
     @property
+    def undetected_for(self) -> Floats:
+        """(P,) the same, but a shape in the depth counts too."""
+        return _joined(self.scene, self.scene.tracks.unseen_for, self.scene.lost.undetected_for)
+
+    @property
     def present(self) -> Floats:
         """(P, J, 3) at the stamp."""
         return _joined(self.scene, self.scene.tracks.window[-1], self.scene.lost.poses)

@@ -1,5 +1,6 @@
 """What all codecs share. Messages are rclpy's or rosbags': their attributes have the same names."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats
-from pose_forecast_node.observation import NANOSECONDS, Label
+from pose_forecast_node.observation import NANOSECONDS, DepthImage, Label
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.layouts import Layout
 
@@ -27,6 +28,8 @@ class DecodeContext:
     transforms: "TfBuffer"
     head_counts: dict[str, dict[int, int]] = field(default_factory=dict)
     """For a tracker with several topics: the people in its last messages, by kind and stamp."""
+    depth_images: deque[DepthImage] = field(default_factory=lambda: deque(maxlen=4))
+    """The last that came beside the skeletons."""
 
     def unseen(self, people: int) -> Floats:
         return np.full((people, len(self.skeleton), 3), np.nan)

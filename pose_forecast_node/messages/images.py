@@ -13,7 +13,7 @@ CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 
 _TRANSPORT = re.compile(r"/compressed(Depth)?$")
 _CONTENT = re.compile(
-    r"(?<![a-z])(rgb_to_depth|colou?r|rgb|depth(?!_?cam)|infra|ir(?![a-z])|mono|gr[ae]y"
+    r"(?<![a-z])(rgb_to_depth|coarse_depth|colou?r|rgb|depth(?!_?cam)|infra|ir(?![a-z])|mono|gr[ae]y"
     r"|confidence|disparity|body_index|overlay|coarse_depth)"
 )
 _ALIGNED = re.compile(r"to_(colou?r|rgb)|regist|align(?!ed_depth_to)")

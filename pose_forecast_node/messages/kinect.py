@@ -3,27 +3,31 @@
 import numpy as np
 
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.messages.common import DecodeContext, Message, frame_name, stamp_of
-from pose_forecast_node.observation import Observation, refuse_crowd
+from pose_forecast_node.messages.common import DecodeContext, frame_name
+from pose_forecast_node.messages.table import Table
+from pose_forecast_node.observation import NANOSECONDS, Observation, refuse_crowd
 from pose_forecast_node.skeleton.layouts import named_layout
 
 MARKER_ARRAY = "visualization_msgs/msg/MarkerArray"
 ADD = 0
 
 
-def decode(array: Message, context: DecodeContext) -> Observation:
+def decode(markers: Table, context: DecodeContext) -> Observation:
     layout = named_layout("kinect_32", context.skeleton)
-    refuse_crowd(len(array.markers) // layout.size)
-    markers = [marker for marker in array.markers if marker.action == ADD]
-    if not markers:  # an empty array has no header, so no stamp and no frame
-        return Observation(0, "", context.unseen(0))
-    bodies, joints = np.divmod([marker.id for marker in markers], 100)
-    if joints.max() >= layout.size or bodies.min() < 0:
+    refuse_crowd(len(markers) // layout.size)
+    if not len(markers) or not len(added := (markers.column("action") == ADD).nonzero()[0]):
+        return Observation(0, "", context.unseen(0))  # it has no header, so no stamp and no frame
+    bodies, joints = np.divmod(markers.column("id")[added], 100)
+    labels = sorted(set(bodies.tolist()))
+    if joints.max() >= layout.size or labels[0] < 0:
         raise InputError("A MarkerArray's ids are not body * 100 + joint. Is it from a Kinect?")
-    labels, rows = np.unique(bodies, return_inverse=True)
     refuse_crowd(len(labels))
     slots = np.full((len(labels), layout.size, 3), np.nan)
-    slots[rows, joints] = [(p.x, p.y, p.z) for p in (marker.pose.position for marker in markers)]
-    header = markers[0].header
-    poses = layout.pick(slots)
-    return Observation(stamp_of(header), frame_name(header.frame_id), poses, tuple(labels.tolist()))
+    positions = np.array([markers.column(f"pose.position.{axis}") for axis in "xyz"])
+    slots[np.searchsorted(labels, bodies), joints] = positions.T[added]
+    first = int(added[0])
+    sec, nanosec = (
+        int(markers.column(f"header.stamp.{part}")[first]) for part in ("sec", "nanosec")
+    )
+    frame = frame_name(markers.text("header.frame_id", first))
+    return Observation(sec * NANOSECONDS + nanosec, frame, layout.pick(slots), tuple(labels))

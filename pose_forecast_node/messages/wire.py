@@ -9,12 +9,28 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 
 from pose_forecast_node.messages.common import Message
+from pose_forecast_node.messages.kinect import MARKER_ARRAY
+from pose_forecast_node.messages.table import Table, TableReader
 
 # ROS pads for each empty array of 8-byte numbers, beyond the 3 bytes that rosbags allows.
+# The RealSense Viewer puts 4 bytes after each image, which its definition leaves out.
 PADDINGS = (0, 4, 8, 12)
 Reader = Callable[[bytes], Message]
 Definitions = dict[str, Any]
 """By type name, as rosbags parses them: constants, then fields."""
+
+
+def _marker_reader(definitions: Definitions, ros1: bool) -> Reader:
+    """It gives a `Table`. A Kinect's marker for each joint would take longer than the forecast."""
+    reader = TableReader(definitions, MARKER_ARRAY.removesuffix("Array"), ros1=ros1)
+
+    def read(data: bytes) -> Table:
+        table, spare = reader.read(data)
+        if spare > max(PADDINGS) + 3:
+            raise ValueError(f"it does not fit the definition of {MARKER_ARRAY}")
+        return table
+
+    return read
 
 
 def reader_from(definitions: Definitions, message_type: str, *, ros1: bool = False) -> Reader:
@@ -22,6 +38,8 @@ def reader_from(definitions: Definitions, message_type: str, *, ros1: bool = Fal
 
     The bytes are the same, and a ZED body is read in a tenth of the time.
     """
+    if message_type == MARKER_ARRAY:
+        return _marker_reader(definitions, ros1)
     needed: Definitions = {}
 
     def include(name: str) -> None:
@@ -39,13 +57,12 @@ def reader_from(definitions: Definitions, message_type: str, *, ros1: bool = Fal
     include(message_type)
     store = get_typestore(Stores.EMPTY)
     store.register(needed)
-    if ros1:
-        return lambda data: store.deserialize_ros1(data, message_type)
+    deserialize = store.deserialize_ros1 if ros1 else store.deserialize_cdr
 
     def read(data: bytes) -> Message:
         for padding in PADDINGS:
             with suppress(SerdeError):
-                return store.deserialize_cdr(memoryview(data)[: len(data) - padding], message_type)
+                return deserialize(memoryview(data)[: len(data) - padding], message_type)
         raise ValueError(f"it does not fit the definition of {message_type}")
 
     return read

@@ -11,8 +11,8 @@ from pose_forecast_node.errors import InputError
 from pose_forecast_node.forecast.model_info import FPS, HORIZON
 from pose_forecast_node.forecast.result import Result
 from pose_forecast_node.observation import NANOSECONDS
-from pose_forecast_node.occupancy.presence import Locator
 from pose_forecast_node.occupancy.volume import Volume
+from pose_forecast_node.perception.tracking.depth_watch import Locator
 from pose_forecast_node.perception.tracking.scene import Scene
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.anatomy import WALK_SPEED

@@ -41,7 +41,8 @@ class Markers:
         for index, person in enumerate(lost.ids.tolist()):
             centre = factory.point(*lost.poses[index].mean(0).tolist())
             held = partial(marker, id=index, pose=make("geometry_msgs/msg/Pose", position=centre))
-            text = f"Person {person}: lost {lost.unseen_for[index]:.0f} s ago"
+            how = "a shape, seen" if lost.shape[index] else "lost"
+            text = f"Person {person}: {how} {lost.undetected_for[index]:.0f} s ago"
             text += "\nIf nobody is here, call ~/forget_lost" * bool(lost.near_robot[index])
             size, red = 2 * LOST_RADIUS, float(lost.near_robot[index])
             yield held(

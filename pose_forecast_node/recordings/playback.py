@@ -10,6 +10,7 @@ from typing import TypeVar
 from pose_forecast_node._util.drops import Drops
 from pose_forecast_node.errors import InputError, RecordingError
 from pose_forecast_node.forecast.model_info import FPS
+from pose_forecast_node.forecast.predictor import batches
 from pose_forecast_node.observation import Observation, ReceivedMessage
 from pose_forecast_node.occupancy.presence import Presence
 from pose_forecast_node.perception.sources.rig import Rig
@@ -23,7 +24,6 @@ from pose_forecast_node.skeleton.body import Skeleton
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-LOOK_AHEAD = 64  # frames that each stage takes at a time, which keeps it in the cache
 
 
 def answered(
@@ -50,7 +50,8 @@ def tracked_scenes(
     """The people in a recording, with no model."""
     source = Rig(skeleton, settings)
     robot = Robot(settings, source.transforms)
-    people = People(skeleton, 10, FPS, settings, robot.up, Presence(settings, robot.locate).judge)
+    judge = Presence(settings, robot.locate).judge
+    people = People(skeleton, 10, FPS, settings, robot.up, judge, robot.locate)
     return answered(received_messages(path, source), _observer(source, people), path)
 
 
@@ -80,7 +81,7 @@ def _forecasts(
     with ThreadPoolExecutor(1) as network:
         started = (
             (batch, network.submit(pipeline.predictor.run_together, [scene for _, scene in batch]))
-            for batch in _batches(scenes)
+            for batch in batches(scenes, lambda item: item[1])
         )
         for batch, bases in _one_ahead(started):
             results = []
@@ -90,12 +91,6 @@ def _forecasts(
                 except InputError as error:
                     drops.add(error)
             yield from results
-
-
-def _batches(scenes: Iterable[tuple[int, Scene]]) -> Iterator[list[tuple[int, Scene]]]:
-    for _, alike in itertools.groupby(scenes, lambda item: len(item[1].tracks.ids)):
-        while batch := list(itertools.islice(alike, LOOK_AHEAD)):
-            yield batch
 
 
 def _one_ahead(items: Iterator[T]) -> Iterator[T]:

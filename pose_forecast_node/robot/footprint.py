@@ -126,7 +126,7 @@ class FloorProjector:
         return margins
 
     def _exits(self, result: Result, views: Sequence[View]) -> Mask:
-        ids, unseen_for = result.person_ids, result.unseen_for
+        ids, unseen_for = result.person_ids, result.undetected_for
         left = np.array([person in self._left_view for person in ids.tolist()], bool)
         left &= unseen_for > 0
         if views and (recent := (unseen_for > 0) & (unseen_for <= EXIT_TIME)).any():

@@ -13,6 +13,7 @@ from typing import Any
 
 from pose_forecast_node.errors import InputError, PoseForecastError
 from pose_forecast_node.messages.common import MessageFactory
+from pose_forecast_node.ros.domain import private_domain
 
 try:
     import rclpy
@@ -48,7 +49,7 @@ ROS_FACTORY = MessageFactory(
 def stay_on_loopback() -> None:
     """Keeps this process and its children off the network, and out of any robot's domain."""
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    os.environ["ROS_DOMAIN_ID"] = str(30 + os.getpid() % 70)
+    os.environ["ROS_DOMAIN_ID"] = str(private_domain())
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
     for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):

@@ -9,6 +9,7 @@ from rclpy.node import Node
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages.cloud import CLOUD
 from pose_forecast_node.messages.codecs import CODECS, likely_topics
+from pose_forecast_node.messages.common import SideInput
 from pose_forecast_node.observation import Observation, ReceivedMessage
 from pose_forecast_node.perception.sources.source import Source
 from pose_forecast_node.ros.environment import message_class, wall_timer
@@ -47,6 +48,7 @@ class Inputs:
         self._decode: Callable[[bytes], Observation]
         self._subscription: Any = None
         self._side: list[Any] = []
+        self._awaited: list[SideInput] = []
         if topic == DEFAULT_TOPIC:  # ready for its first message, without a look round
             self._subscribe(CLOUD)
         self._timer = wall_timer(node, DISCOVERY_PERIOD, self._discover)
@@ -74,12 +76,13 @@ class Inputs:
         offered = sorted({p.topic_type for p in self._node.get_publishers_info_by_topic(self.name)})
         self._problem = "" if offered else f"Nothing publishes {self.name}."
         if not offered or self.type in offered:
+            self._subscribe_side()
             return
         if self._subscription is not None:
             # A topic has one type at a time, and the executor lets go of the old one only later.
             for subscription in (self._subscription, *self._side):
                 self._node.destroy_subscription(subscription)
-            self._subscription, self._side, self.type = None, [], ""
+            self._subscription, self._side, self._awaited, self.type = None, [], [], ""
             return
         try:
             self._subscribe(next((kind for kind in offered if kind in CODECS), offered[0]))
@@ -94,10 +97,17 @@ class Inputs:
             message_class(message_type), self._topic, self._on_message, QUEUED, raw=True
         )
         self.type = message_type
-        self._side = [
-            subscribe_safely(self._node, message_type, name, take, QUEUED)
-            for name, _, take in self._source.side_inputs(self.name, message_type)
-        ]
+        self._awaited = self._source.side_inputs(self.name, message_type)
+        self._subscribe_side()
+
+    def _subscribe_side(self) -> None:
+        """Only to what is published, since even a silent subscription slows the executor."""
+        for side in list(self._awaited):
+            if self._node.count_publishers(side.topic):
+                self._awaited.remove(side)
+                self._side.append(
+                    subscribe_safely(self._node, side.message_type, side.topic, side.take, QUEUED)
+                )
 
     def _on_message(self, data: bytes) -> None:
         # The newest frame wins. A queue of one would see to that too, but hide how many it lost.

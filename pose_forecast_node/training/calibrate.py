@@ -6,6 +6,7 @@ import torch
 from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.forecast.model_info import FPS, STEP_TIMES, Calibration
 from pose_forecast_node.forecast.newcomers import extend_back
+from pose_forecast_node.skeleton.anatomy import WALK_SPEED
 from pose_forecast_node.skeleton.geometry import norm
 from pose_forecast_node.training.objective import RADIUS_QUANTILE, Network, as_input
 from pose_forecast_node.training.sampler import Batch
@@ -43,7 +44,7 @@ def calibrate(
 
 def assumed_calibration(history: int) -> Calibration:
     """For a network that reports radii of 1 and has no data: the usual 1.6 m/s, at any level."""
-    reach = (1.6 * STEP_TIMES).tolist()
+    reach = (WALK_SPEED * STEP_TIMES).tolist()
     return Calibration([LEVELS[0], LEVELS[-1]], [reach, reach], [[0.0] * len(reach)] * history)
 
 

@@ -11,6 +11,7 @@ from pose_forecast_node.evaluation.verdict import judge_radii
 from pose_forecast_node.forecast.model_info import FIRST_MODEL
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.simulation.people import two_people_meeting
+from pose_forecast_node.skeleton.body import BODY_13
 from support import messages as m
 from support.browser import opened
 from support.streams import gliding
@@ -172,6 +173,16 @@ def test_a_worst_moment_counts_from_the_start_of_the_bag(tmp_path, killed):
     worst = Evaluation([bag], settings).inputs[0].details.worst["model"][0]
     assert worst.seconds == pytest.approx(8 + 1.2, abs=0.1)
     assert worst.stamp_ns == m.START + round((worst.seconds - 8) * 1e9)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_worst_moment_after_a_gap_in_a_file_keeps_the_files_time(tmp_path, stream):
+    times = 100 + np.arange(75) / 25 + 8 * (np.arange(75) >= 10)
+    header = ",".join(["time", *(f"{joint}_{axis}" for joint in BODY_13.joints for axis in "xyz")])
+    table = np.column_stack([times, startled(3, 44).reshape(75, -1)])
+    np.savetxt(tmp_path / "a.csv", table, delimiter=",", header=header, comments="")
+    (scored,) = Evaluation([tmp_path / "a.csv"], CPU, stream=stream).inputs
+    assert scored.details.worst["model"][0].seconds == pytest.approx(8 + 44 / 25, abs=0.1)
 
 
 def test_a_report_of_under_a_second_has_blanks(tmp_path):

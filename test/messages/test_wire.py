@@ -1,6 +1,7 @@
 import dataclasses
 
 import numpy as np
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -30,10 +31,19 @@ def test_markers_with_anything_else_in_them_are_read_the_same(frame, extras):
     array = m.kinect(m.START, frame, STANDING[None])
     array.markers = [dataclasses.replace(array.markers[i], **e) for i, e in enumerate(extras)]
 
-    def used(markers):
-        return [(k.header.frame_id, k.id, k.action, k.pose.position.z) for k in markers]
+    used = [(k.header.frame_id, k.id, k.action, k.pose.position.z) for k in array.markers]
+    for little_endian in (True, False):
+        table = read(known_types().serialize_cdr(array, MARKER_ARRAY, little_endian=little_endian))
+        frames = [table.text("header.frame_id", row) for row in range(len(table))]
+        columns = [table.column(name) for name in ("id", "action", "pose.position.z") if frames]
+        assert list(zip(frames, *columns, strict=True)) == used
 
-    assert used(read(m.serialize(array)).markers) == used(array.markers)
+
+def test_markers_that_are_cut_short_or_run_on_are_refused():
+    data = m.serialize(m.kinect(m.START, "f", STANDING[None]))
+    for damaged in (data + bytes(40), *(data[:size] for size in range(0, len(data) - 3, 97))):
+        with pytest.raises(ValueError, match="definition"):
+            read(damaged)
 
 
 def test_big_endian_bytes_give_the_same_numbers():

@@ -106,6 +106,7 @@ def test_a_link_frame_gets_an_optical_child_in_tf(peer, env, tmp_path):
     peer.start(env, [sys.executable, "-m", "support.gazebo_process", "--ros-args"])
     (forecast, *_) = peer.until(lambda: [f for f in peer.forecasts if f.frame_id == "base_link"])
     assert norm(forecast.positions - POSE @ OPTICAL_AXES.T - [0, 0, 1]).max() < 0.005
+    peer.until(lambda: any(v.value == "in use" for s in peer.statuses for v in s.values))
 
 
 def test_the_dds_profile_yields_to_the_users_and_to_a_small_kernel_limit(monkeypatch, tmp_path):

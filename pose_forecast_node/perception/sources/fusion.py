@@ -64,11 +64,11 @@ class Fusion:
             ("velocity", float, (joints, 3)),
             ("body_velocity", float, 3),
             ("view", float, (sources, joints, 3)),
-            ("view_time", float, sources),
+            ("view_time", float, (sources,)),
             ("view_velocity", float, (sources, joints, 3)),
             ("view_as_used", float, (sources, joints, 3)),
             ("variance", float, (sources, joints)),
-            ("swapped", bool, sources),
+            ("swapped", bool, (sources,)),
         ]
         self._people = np.empty(0, np.dtype(fields, align=True))
 

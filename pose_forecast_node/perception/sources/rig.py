@@ -179,6 +179,12 @@ class Rig:
             from_last_frame=from_last_frame,
             duplicates=fused.duplicates,
             blind=blind if failed else None,
+            depth_views=tuple(
+                view
+                for own in self._latest
+                if own and own.frame_id == self._frame
+                for view in own.depth_views
+            ),
         )
 
     def _survey(self, time: float, fused: Fused) -> None:

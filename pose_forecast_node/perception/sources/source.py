@@ -8,13 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from pose_forecast_node.errors import InputError
+from pose_forecast_node.messages import depth_image
+from pose_forecast_node.messages.cloud import CLOUD
 from pose_forecast_node.messages.codecs import codec_for
 from pose_forecast_node.messages.common import DecodeContext, Message, SideInput
+from pose_forecast_node.messages.images import IMAGE
 from pose_forecast_node.observation import NANOSECONDS, Observation, hold_time
 from pose_forecast_node.perception.frames.jumps import JumpDetector
 from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
 from pose_forecast_node.perception.frames.transformer import FrameTransformer
 from pose_forecast_node.perception.sources.clock import StreamClock
+from pose_forecast_node.perception.sources.depth_view import DepthView
 from pose_forecast_node.perception.sources.measurement import Measurement
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.anatomy import Anatomy
@@ -62,10 +66,14 @@ class Source:
 
     def side_inputs(self, topic: str, message_type: str) -> list[SideInput]:
         """Other topics that its codec wants to hear."""
-        return [
+        inputs = [
             SideInput(name, message_type, partial(take, context=self._context))
             for name, take in codec_for(topic, message_type).side_inputs(topic).items()
         ]
+        if message_type == CLOUD and self._settings.use_depth:
+            take = partial(depth_image.take, context=self._context)
+            inputs.append(SideInput(depth_image.topic_beside(topic), IMAGE, take))
+        return inputs
 
     def read(self, observation: Observation, received_ns: int) -> Measurement:
         """Raises InputError, with the reason, for a frame that must not be answered."""
@@ -113,7 +121,16 @@ class Source:
             self.transformer.units.unit is not None,
             jump,
             from_last_frame,
+            depth_views=self._depth_views(observation, frame),
         )
+
+    def _depth_views(self, observation: Observation, frame: str) -> tuple[DepthView, ...]:
+        if (image := observation.depth) is not None and self._settings.use_depth:
+            with suppress(InputError):
+                stamp_ns = image.stamp_ns - round(self.latency * NANOSECONDS)
+                pose = self._transforms.lookup(frame, image.frame_id, stamp_ns)
+                return (DepthView(self.topic, stamp_ns, image.millimetres, pose),)
+        return ()
 
     def notes(self) -> list[str]:
         """What is being corrected, or cannot be, that the user had better fix at the sensor."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pose_forecast_node._util.arrays import Floats, Ints, Mask
 from pose_forecast_node.observation import CONFIRMING_SIGHTINGS, MAX_PEOPLE, Label
 from pose_forecast_node.perception.tracking.identities import reidentify
+from pose_forecast_node.skeleton.anatomy import WALK_SPEED
 from pose_forecast_node.skeleton.geometry import median_seen, norm, transformed
 
 Records = NDArray[Any]
@@ -147,7 +148,7 @@ class LostPeople:
         """
         found = np.zeros(len(arrivals), bool)
         if len(self.records) and len(arrivals):
-            slack = min(1.6 * blind_for, MAX_SLACK) * ~self.records["near_robot"]
+            slack = min(WALK_SPEED * blind_for, MAX_SLACK) * ~self.records["near_robot"]
             lost, rows = reidentify(
                 self.records, now - self.records["detected_at"], poses, labels, up, slack
             )

@@ -9,6 +9,7 @@ from pose_forecast_node._util.arrays import Floats, Ints, Mask
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.perception.frames.gravity import GravityEstimator
 from pose_forecast_node.perception.sources.measurement import Measurement
+from pose_forecast_node.perception.tracking.depth_watch import DepthWatch, Locator
 from pose_forecast_node.perception.tracking.lost import Lost
 from pose_forecast_node.perception.tracking.scene import Scene
 from pose_forecast_node.perception.tracking.tracker import Tracker
@@ -43,12 +44,14 @@ class People:
         settings: Settings,
         robot_up: Callable[[str, int], Floats | None],
         judge: Callable[[Lost, Measurement], Verdict],
+        locate_robot: Locator,
     ) -> None:
         """`robot_up` gives up in a frame at a time, if a robot can. `judge` says who has gone."""
         self.gravity = GravityEstimator(skeleton, "")
         self._skeleton, self._settings, self._fps = skeleton, settings, fps
         self._robot_up, self._judge = robot_up, judge
         self._tracker = Tracker(Anatomy(skeleton), frames, fps, settings.max_hidden)
+        self.depth = DepthWatch(skeleton, self._tracker.lost, self._tracker.new_id, locate_robot)
         self._unlocalized = Unlocalized(settings.hold_lost)
         self._segment = 0
         self._voted_at = -np.inf
@@ -82,6 +85,7 @@ class People:
         )
         if voting:
             self._vote(tracks, measurement)
+        self.depth.update(measurement, tracks, self.gravity)
         lost = self._lost(measurement)
         if unlocalized and not len(tracks.ids) + len(lost.ids):
             # An empty forecast would tell the robot that nobody is there.
@@ -108,6 +112,7 @@ class People:
         released = self._tracker.lost.records["released"]
         self._tracker.lost.keep(released)
         self._unlocalized.forget()
+        self.depth.forget()
         return int((~released).sum())
 
     def _restart(self, measurement: Measurement) -> None:

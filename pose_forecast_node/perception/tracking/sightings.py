@@ -3,11 +3,10 @@
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats, Mask
-from pose_forecast_node.perception.tracking.lost import Records
+from pose_forecast_node.perception.tracking.lost import COURSE_TIME, Records
 from pose_forecast_node.skeleton.geometry import median_seen, norm
 
 SAME_BODY = 0.25  # metres by which two trackers may differ about one person
-COURSE_TIME = 0.4  # seconds over which a velocity is averaged; the last frames are often poor
 
 
 def note_sightings(people: Records, seen: Mask, time: float, ages: Floats, pelvis: Floats) -> None:

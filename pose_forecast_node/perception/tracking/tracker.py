@@ -48,7 +48,7 @@ class Tracker:
             ],
             align=True,
         )
-        self.lost = LostPeople(joints)
+        self.lost = LostPeople(joints, max_hidden)
         self._people = np.empty(0, self._record)
         self._time = self._epoch = 0.0
         self.restart(0)
@@ -80,6 +80,10 @@ class Tracker:
         self._buffer.regroup(staying := real(self._people), self._people["pose"][:0])
         self._people = self._people[staying]
         self.lost.keep(real(self.lost.records))
+
+    def new_id(self) -> int:
+        in_use = np.concatenate([self._people["id"], self.lost.records["id"]])
+        return self._id_source.issue([None], in_use.tolist())[0]
 
     def fits_better(self, matrix: Floats, time: float, detections: Floats) -> bool:
         """Whether the detections are nearer to where they were expected after that `move`."""
@@ -116,9 +120,12 @@ class Tracker:
             self._filter.fill(people, detections, expected, step)
             return self._tracks(detections, step)
 
+        rows = np.flatnonzero(~self.lost.claims(detections, expected, self._epoch + time))
+        offered = detections[rows], [labels[row] for row in rows.tolist()]
         tracks, matched = associate(
-            self._anatomy.skeleton, people, free, expected, time, detections, labels, step.up
+            self._anatomy.skeleton, people, free, expected, time, *offered, step.up
         )
+        matched = rows[matched]
         measured = np.full(expected.shape, np.nan)
         measured[tracks], people["lag"][tracks] = detections[matched], lags[matched]
         measured = self._filter.reject_outliers(people, measured, expected, step)

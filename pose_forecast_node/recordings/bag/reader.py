@@ -20,11 +20,16 @@ from pose_forecast_node.messages.codecs import (
 from pose_forecast_node.messages.common import Message, SideInput
 from pose_forecast_node.messages.images import Role, rgbd_topics
 from pose_forecast_node.messages.tf import TF_MESSAGE
-from pose_forecast_node.messages.wire import Reader, reader_from
+from pose_forecast_node.messages.wire import Reader
 from pose_forecast_node.observation import Observation, ReceivedMessage
 from pose_forecast_node.perception.sources.rig import Rig
-from pose_forecast_node.recordings.bag.salvage import SalvagedBag, needs_salvage, storage_files
-from pose_forecast_node.recordings.bag.typestore import known_types
+from pose_forecast_node.recordings.bag.salvage import (
+    SalvagedBag,
+    UriPath,
+    needs_salvage,
+    storage_files,
+)
+from pose_forecast_node.recordings.bag.typestore import bag_reader, known_types
 from pose_forecast_node.settings import DEFAULT_TOPIC
 from pose_forecast_node.skeleton.layouts import named_layout
 
@@ -40,7 +45,7 @@ class IntactBag:
 
     def reader(self, message_type: str) -> Reader:
         definitions = self._reader.typestore.fielddefs
-        return reader_from(definitions, message_type, ros1=not self._reader.is2)
+        return bag_reader(definitions, message_type, ros1=not self._reader.is2)
 
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
         wanted = [c for c in self._reader.connections if c.topic in topics]
@@ -64,7 +69,9 @@ def _open(path: Path, stack: ExitStack) -> IntactBag | SalvagedBag:
     problem = "it was not closed"
     if not any(map(needs_salvage, storage_files(path))):
         try:
-            reader = stack.enter_context(AnyReader([path], default_typestore=known_types()))
+            reader = stack.enter_context(
+                AnyReader([UriPath(path)], default_typestore=known_types())
+            )
             return IntactBag(reader, path)
         except Exception as error:  # as above
             problem = str(error).rstrip(".")
@@ -72,7 +79,8 @@ def _open(path: Path, stack: ExitStack) -> IntactBag | SalvagedBag:
     if not bag.topics:
         raise RecordingError(
             f"Cannot read {path} as a bag: {problem}. Give a bag's folder, or an .mcap, .db3, "
-            ".bag or .npz file. For a killed ROS 1 bag, run `rosbag reindex` first."
+            ".bag, .npz, .csv, .trc, .c3d or .bvh file. "
+            "For a killed ROS 1 bag, run `rosbag reindex` first."
         )
     losses = bag.losses or ["Every message in its files is readable."]
     log.warning("%s is incomplete: %s. %s", path, problem, " ".join(losses))
@@ -94,7 +102,7 @@ def _choose_topic(topics: dict[str, str], wanted: str, path: Path) -> str:
     missing = "no skeletons" if unspecified else f"nothing on {wanted}"
     raise RecordingError(
         f"{path} holds {missing}. It has: {listing}. Record your tracker's topic, "
-        "or one camera's colour, aligned depth and CameraInfo."
+        "or one camera's colour, depth and CameraInfo."
     )
 
 
@@ -103,21 +111,22 @@ Decoder = Callable[[str, Message], Observation | None]
 
 
 def _image_decoder(topics: dict[Role, str], source: Rig) -> Decoder:
-    from pose_forecast_node.camera.skeletons import (  # needs the 'camera' extra
-        detect_people,
-        load_detector,
-    )
+    from pose_forecast_node.camera.checks import SetupCheck  # needs the 'camera' extra
+    from pose_forecast_node.camera.coarse_depth import coarse_depth
+    from pose_forecast_node.camera.skeletons import detect_people, load_detector
     from pose_forecast_node.camera.topics import FramePairer
 
     detector = load_detector(source.settings.pose_model, source.settings.backend)
-    roles, pairer = {topic: role for role, topic in topics.items()}, FramePairer()
+    roles = {topic: role for role, topic in topics.items()}
+    pairer, check = FramePairer(topics, source.transforms), SetupCheck(source.transforms)
     layout = named_layout("body_13", source.skeleton)
 
     def decode(topic: str, message: Message) -> Observation | None:
         if (frame := pairer.add(roles[topic], message)) is None:
             return None
         seen = detect_people(detector, frame).observation
-        return replace(seen, poses=layout.pick(seen.poses))
+        check.verify(seen)
+        return replace(seen, poses=layout.pick(seen.poses), depth=coarse_depth(frame))
 
     return decode
 

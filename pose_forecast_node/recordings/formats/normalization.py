@@ -36,6 +36,12 @@ MAX_GAP = 0.3  # seconds without a frame, beyond which the motion is not made up
 WALKED, NEAR_FLOOR = 0.8, 0.25  # metres
 
 
+class PieceName(str):
+    """The name of a clip that was cut from a take, and the seconds at which it starts there."""
+
+    start = 0.0
+
+
 def normalized(takes: list[Take], options: ReadOptions, path: Path) -> list[tuple[str, Floats]]:
     """Unit and up are judged over the whole file, since in any one take someone may lie down."""
     takes = [take for take in takes if take.poses.size]
@@ -76,10 +82,11 @@ def at_our_rate(take: Take, origin: object) -> Iterator[tuple[str, Floats]]:
         warn_once(f"{origin}: the time of {take.name} jumps, so new clips start at {starts} s.")
     pieces = zip(np.split(take.times, cuts), np.split(take.poses, cuts), strict=True)
     for index, (times, poses) in enumerate(pieces):
+        name = PieceName(f"{take.name}.{index}" if len(cuts) else take.name)
+        name.start = float(times[0] - take.times[0])
         times = _evened(times - times[0])
         wanted = np.arange(int(times[-1] * FPS + 0.01) + 1) / FPS
         as_it_is = len(wanted) == len(times) and np.abs(wanted - times).max() < 1e-4
-        name = f"{take.name}.{index}" if len(cuts) else take.name
         yield name, poses if as_it_is else _interpolated(wanted, times, poses)
 
 

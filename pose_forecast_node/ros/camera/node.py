@@ -7,16 +7,17 @@ from dataclasses import replace
 from typing import Any
 
 from rclpy.node import Node
-from sensor_msgs.msg import PointCloud2
+from sensor_msgs.msg import Image, PointCloud2
 
 from pose_forecast_node.camera.checks import SetupCheck
+from pose_forecast_node.camera.coarse_depth import coarse_depth
 from pose_forecast_node.camera.frame import RgbdFrame
 from pose_forecast_node.camera.mounting import CameraMount
 from pose_forecast_node.camera.settings import CameraSettings
 from pose_forecast_node.camera.skeletons import detect_people, load_detector
 from pose_forecast_node.diagnostics.health import Level, Status
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.messages import skeleton_cloud, tf
+from pose_forecast_node.messages import depth_image, skeleton_cloud, tf
 from pose_forecast_node.observation import StampedTransform
 from pose_forecast_node.outputs.diagnostics import Diagnostics
 from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
@@ -67,6 +68,8 @@ class CameraNode(Node):
             self._publish_tf(*self._mount.links())
         self._detector = load_detector(settings.pose_model, settings.backend)
         self._skeletons = self.create_publisher(PointCloud2, "skeletons", 5)
+        beside = depth_image.topic_beside(self.resolve_topic_name("skeletons"))
+        self._depths = self.create_publisher(Image, beside, 5)
         self._audience = Audience(self._skeletons)
         self._overlay = Overlay(self, self._transforms) if settings.overlay else None
         Diagnostics(NodeTransport(self), "camera", self._status)
@@ -91,6 +94,8 @@ class CameraNode(Node):
         self._source.close()
 
     def _publish(self, frame: RgbdFrame) -> None:
+        if self._depths.get_subscription_count():  # first, so that it is there for the skeletons
+            self._depths.publish(depth_image.encode(ROS_FACTORY, coarse_depth(frame)))
         detections, mount = detect_people(self._detector, frame), self._mount
         seen = detections.observation
         self._check.verify(seen)

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rclpy.node import Node
 
@@ -71,6 +71,7 @@ def run_node(
     encode: Encoder = as_cloud,
     watched: Sequence[tuple[str, str]] = (),
     attach: Callable[[Node], None] = lambda _: None,
+    fps: int = FPS,
 ) -> NodeHarness:
     """`watched` is other outputs to subscribe to, with their types. `attach` may add a robot."""
     stay_on_loopback()
@@ -118,6 +119,9 @@ def run_node(
 
             player = Player(node, "skeletons", idle, message_type, encode)
             player.play(until_answered())
-            player.play(((o.stamp_ns, o) for o in clip_observations([clip])), sent=on_sent)
+            frames = zip(
+                itertools.count(NANOSECONDS, NANOSECONDS // fps), clip_observations([clip])
+            )
+            player.play(((at, replace(o, stamp_ns=at)) for at, o in frames), sent=on_sent)
         harness.peak_memory_mb = peak_memory_mb(process.pid)
     return harness
