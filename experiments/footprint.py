@@ -10,7 +10,6 @@ import numpy as np
 
 from pose_forecast_node import Forecaster
 from pose_forecast_node.observation import Observation
-from pose_forecast_node.occupancy.volume import Volume
 from pose_forecast_node.pipeline import Pipeline
 from pose_forecast_node.recordings.formats.npz import read_npz
 from pose_forecast_node.robot.footprint import REACH_SHARE, FloorProjector
@@ -21,7 +20,7 @@ from pose_forecast_node.skeleton.geometry import norm
 WINDOWS, SEEN, STILL = 120, 12, 0.1  # from each file; frames shown; metres that no joint moves
 ANGLES = np.arange(8) * np.pi / 4
 WAYS = np.array([np.cos(ANGLES), np.sin(ANGLES)])
-FLESH = Volume.around(BODY_13, np.zeros((1, 1, 13, 3)), np.zeros((1, 1, 13))).radii[0, 0]
+FLESH = BODY_13.thickness
 forecaster, settings = Forecaster.load(backend="cpu"), Settings(learn=False)
 
 

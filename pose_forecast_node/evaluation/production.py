@@ -8,11 +8,10 @@ import numpy as np
 from pose_forecast_node.forecast.model_info import FPS, HORIZON
 from pose_forecast_node.occupancy.occupancy import OccupiedSpace
 from pose_forecast_node.occupancy.volume import Volume
+from pose_forecast_node.skeleton.anatomy import WALK_SPEED
 
-WALKING_SPEED = 1.6  # m/s, which speed and separation monitoring assumes without a forecast
 
-
-def walking_reach(space: OccupiedSpace, speed: float = WALKING_SPEED) -> Volume:
+def walking_reach(space: OccupiedSpace, speed: float = WALK_SPEED) -> Volume:
     """Any joint of anyone who is tracked may move at that speed, in any direction."""
     result = space.result
     growth = np.outer(np.arange(HORIZON + 1) * speed / FPS, ~result.lost)[..., None]

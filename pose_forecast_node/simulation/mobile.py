@@ -13,7 +13,6 @@ from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.messages import footprints
 from pose_forecast_node.messages.common import Message
 from pose_forecast_node.observation import NANOSECONDS, Observation, StampedTransform
-from pose_forecast_node.occupancy.volume import Volume
 from pose_forecast_node.outputs.nav2 import Nav2Obstacles
 from pose_forecast_node.pipeline import Pipeline
 from pose_forecast_node.recordings.replay import BagTransport
@@ -31,7 +30,7 @@ MIN_JOINTS = 4  # in the picture, for the tracker to find someone
 SHIN, TIME_BEFORE_COLLISION = 0.06, 1.2  # a shin's radius; the seconds in Nav2's sample monitor
 CLOSING = 0.05  # m/s of the base's own, at which it counts as driving toward someone
 
-_FLESH = Volume.around(BODY_13, np.zeros((1, 1, 13, 3)), np.zeros((1, 1, 13))).radii[0, 0]
+_FLESH = BODY_13.thickness
 _LEGS = BODY_13.indices("left_ankle", "right_ankle"), BODY_13.indices("left_knee", "right_knee")
 
 

@@ -16,6 +16,7 @@ from pose_forecast_node.training.draws import CPU, LEAD_IN, pick, uniform
 
 VARIANTS = 2048  # bodies, filters and noise are drawn once; drawing per batch would dominate a step
 NARROW_SHOULDERS = 0.25  # metres
+SWAPPED = 0.15  # share of tracked people whose left and right are exchanged
 
 
 class Augmenter:
@@ -31,6 +32,7 @@ class Augmenter:
         self._legs = self._held(skeleton.limb_carries * skeleton.legs[:, None])
         self._arms = self._held(skeleton.limb_carries) - self._legs
         self._down = self._held([0, 0, -1])
+        self._twins = torch.tensor(skeleton.mirrored, device=device)
         left, right = "left_shoulder", "right_shoulder"
         self._shoulders = self._held(skeleton.mean_of(left) - skeleton.mean_of(right))
         self._sides = self._held(skeleton.beyond(left) - skeleton.beyond(right))
@@ -76,12 +78,14 @@ class Augmenter:
         return torch.unflatten(reshaped, 2, (-1, 3)).transpose(1, 2)
 
     def track(self, motion: Tensor, loudness: float, rng: torch.Generator) -> Tensor:
-        """Lag, uneven timing, jitter, drift, a tilted camera, and invented legs."""
+        """Lag, uneven timing, jitter, drift, a tilted camera, swapped sides and invented legs."""
         count, (filters, noises, tilts, high_pass) = len(motion), self._trackers
         # Half of them also get another person's jitter, which is real if that was a real track.
         borrowed = (high_pass @ motion.flatten(2)).roll(1, 0).reshape(motion.shape)
         borrowed = borrowed * (uniform(rng, count, 1, 1, 1) < 0.5)
-        motion = self._invent_legs(motion, rng)
+        # A tracker often takes someone seen from behind to be facing it.
+        swapped = uniform(rng, count, 1, 1, 1) < SWAPPED
+        motion = self._invent_legs(torch.where(swapped, motion[:, :, self._twins], motion), rng)
         filtered = (pick(filters, count, rng) @ motion.flatten(2)).reshape(motion.shape)
         noise = pick(noises, count, rng) + pick(noises, count, rng)
         noise = noise * torch.exp2(4 * uniform(rng, count, 1, 1, 1) - 2.4)

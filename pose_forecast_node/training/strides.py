@@ -13,7 +13,7 @@ from pose_forecast_node.skeleton.geometry import norm
 
 STEP_FRAMES = np.arange(7, 21)  # from a sprint to a stroll
 CUT_EVERY, BEFORE_CUT, AFTER_CUT = 6, 20, 45  # frames
-WALKING_SPEED = 0.5  # m/s
+SLOWEST_WALK = 0.5  # m/s
 STEP_MISMATCH = 0.11  # metres a joint, between a pose and the mirror image of the one a step before
 PACE_CHANGE = 0.3  # share of the speed; more is someone who starts or stops
 COMPARED = np.arange(-3, 1)  # frames up to a cut
@@ -32,7 +32,7 @@ def walks_on(clip: Floats, skeleton: Skeleton) -> list[tuple[Floats, float]]:
     return [
         (piece[:, None], float(speed**2))
         for cut, speed in zip(cuts + 1, speeds, strict=True)
-        if speed > WALKING_SPEED
+        if speed > SLOWEST_WALK
         and (piece := _walk_on(motion[:cut], pelvis[:cut], skeleton)) is not None
     ]
 
