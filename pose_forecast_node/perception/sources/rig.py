@@ -137,7 +137,7 @@ class Rig:
         if jump is not None and not (leads and self._fusion.follow(index, jump, detections)):
             jump = None
         self._fusion.add(index, time, detections)
-        self._agreement.add(index, time, detections[:, self._torso].mean(1))
+        self._agreement.add(index, time, detections.take(self._torso, 1).sum(1) / len(TORSO))
         return jump
 
     def _fuse(self, stamp_ns: int, received_ns: int, jump: Floats | None) -> Measurement:
@@ -179,6 +179,12 @@ class Rig:
             from_last_frame=from_last_frame,
             duplicates=fused.duplicates,
             blind=blind if failed else None,
+            depth_views=tuple(
+                view
+                for own in self._latest
+                if own and own.frame_id == self._frame
+                for view in own.depth_views
+            ),
         )
 
     def _survey(self, time: float, fused: Fused) -> None:
