@@ -103,5 +103,5 @@ def _joined(pixels: Floats) -> Floats:
 
 def _pixels(clip: Floats) -> Floats:
     """Other detectors write an unseen keypoint as 0, 0."""
-    seen = clip.any(-1) & (abs(clip.astype(float)) < MAX_PIXEL).all(-1)
-    return np.where(seen[..., None], clip, np.nan).astype("f4")
+    reach = abs(clip.astype(float)).max(-1, keepdims=True)
+    return np.where((reach > 0) & (reach < MAX_PIXEL), clip, np.nan).astype("f4")
