@@ -12,7 +12,7 @@ from pose_forecast_node.errors import PoseForecastError, explaining_missing_extr
 
 COMMANDS = (
     "demo doctor prepare plan calibrate nav2 view play replay convert evaluate adapt align search "
-    "bench pose-model train train-features export expi"
+    "task bench pose-model train train-features export expi"
 )
 
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from pose_forecast_node.settings import Settings
 
 RECORDING = "a bag (folder, .mcap, .db3 or .bag), or an .npz, .csv, .trc, .c3d or .bvh file"
-SEQUENCE = "a recording; add :CLIP to pick a clip, and @N to pick a person"
+SEQUENCE = "a recording or a video; add :CLIP to pick a clip, and @N to pick a person"
 _SETTINGS = (
     "features_model",
     "tasks",

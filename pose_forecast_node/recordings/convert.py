@@ -16,6 +16,7 @@ from pose_forecast_node.recordings.formats.normalization import at_our_rate
 from pose_forecast_node.recordings.formats.npz import OURS, write_npz
 from pose_forecast_node.recordings.formats.registry import VIDEO_SUFFIXES, read_clips
 from pose_forecast_node.recordings.formats.take import ReadOptions, Take
+from pose_forecast_node.recordings.keypoints import rate_comment
 from pose_forecast_node.recordings.playback import tracked_scenes
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.skeleton.body import BODY_13, Skeleton
@@ -42,7 +43,8 @@ def convert(path: Path, output: Path, skeleton: Skeleton, settings: Settings) ->
         if suffix == ".csv":
             write_csv(scratch, takes, (BODY_13 if is_video else skeleton).joints)
         else:
-            write_npz(scratch, {take.name: take.poses for take in takes}, b"" if is_video else OURS)
+            comment = rate_comment(takes[0]) if is_video else OURS
+            write_npz(scratch, {take.name: take.poses for take in takes}, comment)
     return takes
 
 
