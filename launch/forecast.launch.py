@@ -4,8 +4,11 @@
 under the system's Python, which does not see the virtual environment that holds our libraries.
 """
 
+import atexit
 import json
+import shutil
 import subprocess
+import tempfile
 
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 from launch_ros.actions import Node
@@ -29,6 +32,7 @@ ARGUMENTS = {
     "use_sim_time": "true to follow /clock.",
     "autostart": "false to wait for a lifecycle manager.",
     "respawn": "true to restart a node that stops. Otherwise the launch ends, with status 1.",
+    "presence_folder": "Where to keep who is present, for after a restart. respawn makes its own.",
     "nav2_params": "A file that `pose-forecast nav2` wrote, to start the velocity gate too.",
 }
 
@@ -46,7 +50,11 @@ def player_exited(event, context: LaunchContext) -> None:
 
 def start(context: LaunchContext) -> list[Node | ExecuteProcess]:
     command = ExecutableInPackage("pose-forecast", PACKAGE).perform(context)
-    given = [f"{name}:={context.launch_configurations[name]}" for name in ARGUMENTS]
+    texts = {name: context.launch_configurations[name] for name in ARGUMENTS}
+    if texts["respawn"].lower() == "true" and not texts["presence_folder"]:
+        texts["presence_folder"] = folder = tempfile.mkdtemp(prefix="pose-forecast-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    given = [f"{name}:={text}" for name, text in texts.items()]
     pushed = context.launch_configurations.get("ros_namespace") or "/"
     planned = subprocess.run([command, "plan", f"--below={pushed}", *given], stdout=subprocess.PIPE)
     if planned.returncode:

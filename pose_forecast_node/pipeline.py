@@ -76,6 +76,7 @@ class Pipeline:
             result = self.predictor.predict(scene, self.ahead(scene))
         except Exception as error:  # whatever the cause, these people have no forecast
             self.occupancy.refuse(len(observation.poses), error)
+            self.people.refuse(len(observation.poses))
             raise
         self.occupancy.update(result)
         return result

@@ -65,6 +65,9 @@ class Settings(Struct, frozen=True, kw_only=True):
         float,
         about("Seconds for which someone lost away from the robot is remembered.", ge=0, le=3600),
     ] = 10.0
+    presence_file: Annotated[
+        str, about("Where the node keeps who is present, for after a restart. Empty: nowhere.")
+    ] = ""
     use_depth: Annotated[
         bool, about("Use our camera's depth to count moving shapes and to release the lost.")
     ] = True

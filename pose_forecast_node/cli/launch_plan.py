@@ -31,6 +31,7 @@ class Arguments(Struct, frozen=True, kw_only=True):
     use_sim_time: bool | None = None
     autostart: bool | None = None
     respawn: bool | None = None
+    presence_folder: str = ""
     nav2_params: str = ""
 
     @classmethod
@@ -98,6 +99,7 @@ def make_plan(arguments: Arguments, below: str = "/") -> Plan:
 
     topic: Values = {"input_topic": arguments.topic} if arguments.topic else {}
     forecaster, others, play = node(PACKAGE, NODE, Settings(), topic), [], []
+    forecaster.overrides.update(_presence(arguments, forecaster, namespace))
     key = "recording" if arguments.recording else "serial"
     cameras = [value.strip() for value in getattr(arguments, key).split(",") if value.strip()]
     if arguments.bag:
@@ -148,6 +150,16 @@ def _gate_values(nav2_params: str) -> Values:
     if not nav2_params:
         return {}
     return ParamsFile(Path(nav2_params).expanduser()).sections.get(absolute(GATE), {})
+
+
+def _presence(arguments: Arguments, forecaster: PlannedNode, namespace: str) -> Values:
+    named = forecaster.values(namespace).get("presence_file")
+    if arguments.bag:  # a recording's people must not be taken for the room's, or replace them
+        return {"presence_file": ""} if named else {}
+    if named or not arguments.presence_folder:
+        return {}
+    name = absolute(namespace, NODE).strip("/").replace("/", ".")
+    return {"presence_file": str(Path(arguments.presence_folder, f"{name}.json"))}
 
 
 def _play(arguments: Arguments, forecaster: PlannedNode, namespace: str) -> list[str]:

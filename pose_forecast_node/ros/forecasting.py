@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
-from pose_forecast_node.diagnostics.health import Status
+from pose_forecast_node.diagnostics.health import Level, Status
 from pose_forecast_node.features.extractor import Features
 from pose_forecast_node.observation import ReceivedMessage
 from pose_forecast_node.outputs.loop import OutputLoop
@@ -13,6 +13,7 @@ from pose_forecast_node.pipeline import Pipeline
 from pose_forecast_node.recordings.sequences import load_extractor
 from pose_forecast_node.ros.hri_2d import Hri2dSource
 from pose_forecast_node.ros.inputs import Inputs
+from pose_forecast_node.ros.presence_file import PresenceFile
 from pose_forecast_node.ros.subscriptions import subscribe_tf
 from pose_forecast_node.ros.transport import NodeTransport
 
@@ -22,9 +23,11 @@ OVERTAKEN = "A newer frame came before the node was free. Lower the rate, or fre
 class Forecasting:
     """The topics of a configured node. It always hears TF, but answers only while active."""
 
-    def __init__(self, node: Node, pipeline: Pipeline, stack: ExitStack) -> None:
+    def __init__(
+        self, node: Node, pipeline: Pipeline, stack: ExitStack, file: PresenceFile | None
+    ) -> None:
         """All that it creates is destroyed when `stack` is closed."""
-        self._active, settings = False, pipeline.settings
+        self._active, self._file, settings = False, file, pipeline.settings
         extractor = load_extractor(settings, pipeline.forecaster.skeleton)
         self._loop = OutputLoop(stack.enter_context(NodeTransport(node)), pipeline, extractor)
         stack.callback(self._loop.go_blind)
@@ -50,9 +53,14 @@ class Forecasting:
 
     def status(self) -> Status | None:
         """None while inactive."""
+        if not self._active:
+            return None
         origin = f"{self._inputs[0].name} {self._inputs[0].type}"
         advice = " ".join(filter(None, (inputs.advice() for inputs in self._inputs)))
-        return self._loop.status(origin, advice) if self._active else None
+        status = self._loop.status(origin, advice)
+        if problem := self._file and self._file.problem:
+            return status._replace(level=Level.ERROR, message=f"{status.message} {problem}")
+        return status
 
     def _on_received(self, received: ReceivedMessage) -> None:
         if self._active:

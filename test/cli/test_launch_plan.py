@@ -123,3 +123,15 @@ def test_prepare_finds_what_would_stop_the_node(command, params):
     status, _, errors = command("prepare", "--params-file", params(tasks="absent", backend="cpu"))
     assert status == 1
     assert "Bad parameter tasks" in errors
+
+
+def test_each_namespace_has_its_presence_file_and_a_bag_has_none(params):
+    def file(**texts):
+        return planned(**texts)[1]["pose_forecast"].get("presence_file")
+
+    assert file() is file(bag="b", presence_folder="/run/p") is None
+    assert file(presence_folder="/run/p") == "/run/p/pose_forecast.json"
+    assert file(presence_folder="/run/p", namespace="a/b") == "/run/p/a.b.pose_forecast.json"
+    assert file(presence_folder="/run/p", params_file=CONFIG / "forecast.yaml")
+    assert file(presence_folder="/run/p", params_file=params(presence_file="own")) == "own"
+    assert file(bag="b", params_file=params(presence_file="own")) == ""

@@ -50,6 +50,8 @@ def test_the_unit_starts_the_node_and_the_gate_from_a_copy_of_the_config(shell, 
     shell.env["ARGUMENTS"] = (
         f"source:=zed params_file:=copy.yaml nav2_params:=nav2.yaml namespace:={peer.namespace}"
     )
+    assert re.search("^RuntimeDirectory=.+\nRuntimeDirectoryPreserve=restart$", unit, re.M)
+    shell.env["RUNTIME_DIRECTORY"] = str(runtime := shell.folder / "run")
     command = re.search("^ExecStart=(.*)", unit, re.M)[1].replace("$$", "$")
     with shell.running(command) as peer.process:
         peer.status("Nothing publishes /zed/zed_node/body_trk/skeletons")
@@ -57,6 +59,16 @@ def test_the_unit_starts_the_node_and_the_gate_from_a_copy_of_the_config(shell, 
         (frame,) = peer.call(GetParameters, "get_parameters", names=["base_frame"]).values
         assert frame.string_value == "base_footprint"
     assert peer.process.returncode == 0
+    assert [file.name for file in runtime.iterdir()] == [f"{peer.namespace[1:]}.pose_forecast.json"]
+
+
+def test_respawn_keeps_who_is_present_for_the_life_of_the_launch(shell, peer):
+    (temporary := shell.folder / "tmp").mkdir()
+    shell.env["TMPDIR"] = str(temporary)
+    arguments = f"backend:=cpu respawn:=true namespace:={peer.namespace}"
+    with shell.running(f"{LAUNCH} forecast.launch.py {arguments}") as peer.process:
+        (file,) = peer.until(lambda: list(temporary.glob("pose-forecast-*/*.json")))
+    assert not file.parent.exists()
 
 
 SECTIONS = """

@@ -77,6 +77,17 @@ def reidentify(
     return assign(cost, allowed | (off_path < PATH_GATE))
 
 
+def newcomers(known: Collection[Label], offered: Sequence[Label]) -> Mask:
+    """Whose tracker id says that they are none of the `known` people.
+
+    A lower number says nothing: the tracker may have restarted, and be counting from 1 again.
+    """
+    highest = max((label for label in known if isinstance(label, int)), default=-1)
+    return np.array(
+        [x > highest if isinstance(x, int) else x not in (None, *known) for x in offered], bool
+    )
+
+
 def _agreeing(known: Collection[Label], offered: Collection[Label]) -> Mask:
     agree = [[a is not None and a == b for b in offered] for a in known]
     return np.array(agree, bool).reshape(len(known), len(offered))

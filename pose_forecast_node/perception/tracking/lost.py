@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
 from pose_forecast_node._util.arrays import Floats, Ints, Mask
 from pose_forecast_node.observation import CONFIRMING_SIGHTINGS, MAX_PEOPLE, Label
-from pose_forecast_node.perception.tracking.identities import reidentify
+from pose_forecast_node.perception.tracking.identities import newcomers, reidentify
+from pose_forecast_node.perception.tracking.roster import Entry
 from pose_forecast_node.skeleton.anatomy import WALK_SPEED
 from pose_forecast_node.skeleton.geometry import median_seen, norm, transformed
 
@@ -20,6 +22,7 @@ LOST_RADIUS, MAX_SLACK = 1.0, 3.0  # metres
 BRAKING_TIME, MAX_BRAKING = 0.5, 0.6  # seconds and metres, within which a walker comes to rest
 FOLLOWING = 0.3  # seconds for which someone who is not seen in every frame is still followed
 SHAPE_DOUBT = 0.4  # metres nearer than a skeleton that a shape must be, to be taken for someone
+RETURN_TIME = 1.0  # seconds after a break, within which the people from before it are expected
 COURSE_TIME = 0.4  # seconds over which a velocity is averaged; the last frames are often poor
 
 
@@ -68,16 +71,47 @@ class LostPeople:
     def __init__(self, joints: int, max_hidden: float) -> None:
         self._max_hidden = max_hidden
         self._shared = [name for name, *_ in sighting_fields(joints)]
-        flags = ("near_robot", "released", "shape", "vacated")
+        flags = ("near_robot", "released", "shape", "vacated", "restored", "was_in_view")
         own = [("seen_at", float), ("detected_at", float), *((flag, bool) for flag in flags)]
         self.records: Records = np.empty(0, np.dtype([*sighting_fields(joints), *own], align=True))
         self.nobody = self.view(0, None)
+        self.restored_at, self._down_for = -np.inf, 0.0
 
     def add(self, tracks: Records, seen_at: Floats) -> None:
+        self._append(self._records_of(tracks, seen_at))
+
+    def _records_of(self, tracks: Records, seen_at: Floats) -> Records:
         new = np.zeros(len(tracks), self.records.dtype)
         new[self._shared], new["seen_at"] = tracks[self._shared], seen_at
         new["detected_at"] = seen_at
+        return new
+
+    def entries(self, tracks: Records, seen_at: Floats, now: float) -> list[Entry]:
+        """Those present, and the `tracks` as if they were lost now."""
+        records = np.concatenate([self.records, self._records_of(tracks, seen_at)])
+        records = records[~records["released"]]
+        in_view = records["was_in_view"] = now - records["detected_at"] < FOLLOWING
+        # Their next frames would have told someone who has just come from a phantom.
+        records["sightings"][in_view] = CONFIRMING_SIGHTINGS
+        # A tracker that restarts too would give a hidden person's id to the first that it sees.
+        records["label"][~in_view] = None
+        columns = (records[name].tolist() for name in Entry.__struct_fields__)
+        return [Entry(*row) for row in zip(*columns, strict=True)]
+
+    def restore(
+        self, entries: list[Entry], matrix: Floats, shift: float, now: float, down_for: float
+    ) -> None:
+        """The (4, 4) `matrix` takes them into our frame, and `shift` seconds onto our clock."""
+        new = np.zeros(len(entries), self.records.dtype)
+        for record, entry in zip(new, entries, strict=True):
+            for name, value in structs.asdict(entry).items():
+                record[name] = value
+        new["first_label"], new["restored"] = None, True
+        new["seen_at"] += shift
+        new["detected_at"] += shift
+        move_sightings(new, matrix)
         self._append(new)
+        self.restored_at, self._down_for = now, down_for
 
     def follow(
         self,
@@ -147,13 +181,24 @@ class LostPeople:
         After `blind_for` seconds with no input they may be far off, and nobody was seen coming.
         """
         found = np.zeros(len(arrivals), bool)
-        if len(self.records) and len(arrivals):
-            slack = min(WALK_SPEED * blind_for, MAX_SLACK) * ~self.records["near_robot"]
-            lost, rows = reidentify(
-                self.records, now - self.records["detected_at"], poses, labels, up, slack
-            )
-            arrivals[self._shared][rows], found[rows] = self.records[self._shared][lost], True
-            self.records = np.delete(self.records, lost)
+        if not (len(self.records) and len(arrivals)):
+            return found
+        restarted = now - self.restored_at < RETURN_TIME
+        slack = min(WALK_SPEED * max(blind_for, self._down_for * restarted), MAX_SLACK)
+        records = self.records
+        unseen_for = now - records["detected_at"]
+        lost, rows = reidentify(
+            records, unseen_for, poses, labels, up, slack * ~records["near_robot"]
+        )
+        if restarted:
+            # Someone in plain view near the robot may have walked too, if it can be nobody else.
+            left = np.setdiff1d(np.flatnonzero(records["was_in_view"]), lost)
+            new = np.setdiff1d(np.flatnonzero(~newcomers(records["label"].tolist(), labels)), rows)
+            offered = poses[new], [labels[row] for row in new.tolist()]
+            same = reidentify(records[left], unseen_for[left], *offered, up, slack)
+            lost, rows = np.append(lost, left[same[0]]), np.append(rows, new[same[1]])
+        arrivals[self._shared][rows], found[rows] = records[self._shared][lost], True
+        self.records = np.delete(records, lost)
         return found
 
     def view(self, now: float, up: Floats | None) -> Lost:

@@ -1,16 +1,20 @@
 """The second stage: from detections to whole, identified people."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pose_forecast_node._util.arrays import Floats, Ints, Mask
 from pose_forecast_node.errors import InputError
+from pose_forecast_node.observation import CONFIRMING_SIGHTINGS, NANOSECONDS, hold_time
 from pose_forecast_node.perception.frames.gravity import GravityEstimator
+from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
 from pose_forecast_node.perception.sources.measurement import Measurement
 from pose_forecast_node.perception.tracking.depth_watch import DepthWatch, Locator
 from pose_forecast_node.perception.tracking.lost import Lost
+from pose_forecast_node.perception.tracking.roster import NOBODY, Roster
 from pose_forecast_node.perception.tracking.scene import Scene
 from pose_forecast_node.perception.tracking.tracker import Tracker
 from pose_forecast_node.perception.tracking.tracks import Tracks
@@ -53,12 +57,27 @@ class People:
         self._tracker = Tracker(Anatomy(skeleton), frames, fps, settings.max_hidden)
         self.depth = DepthWatch(skeleton, self._tracker.lost, self._tracker.new_id, locate_robot)
         self._unlocalized = Unlocalized(settings.hold_lost)
+        self._hold_restored = hold_time(CONFIRMING_SIGHTINGS, settings.hold_lost)
         self._segment = 0
         self._voted_at = -np.inf
+        self._inherited: Roster | None = None
+        """People from before a restart, until they have their places."""
+        self._transforms = TfBuffer()
+        self._uptime, self._received_ns, self._refused = 0.0, 0, 0
 
     def update(self, measurement: Measurement) -> Scene:
         """Raises InputError, with the reason, for a frame that must not be answered."""
+        if not measurement.frame_id and not len(measurement.poses):
+            # Some trackers name no frame until they see someone, but the lost need theirs.
+            frame = self._inherited.frame_id if self._inherited else self.gravity.frame
+            measurement = replace(measurement, frame_id=frame) if frame else measurement
         tick, poses, tracker = measurement.tick, measurement.poses, self._tracker
+        if measurement.frame_id != self.gravity.frame and tracker.lost.records["restored"].any():
+            self._inherited = self.roster()  # the first frames' guess was wrong, so place them anew
+            tracker.clear()
+        if self._inherited:
+            self._restore(self._inherited, measurement)
+        self._uptime, self._received_ns, self._refused = tick.uptime, tick.received_ns, 0
         if tick.after_break:
             self._restart(measurement)
         if measurement.duplicates:
@@ -107,13 +126,64 @@ class People:
             measurement.blind,
         )
 
+    def refuse(self, people: int) -> None:
+        """A frame with so many people could not be used."""
+        self._refused = max(self._refused, people)
+
+    def roster(self) -> Roster:
+        """Who is present, for `inherit`."""
+        if self._inherited:
+            return self._inherited
+        people = self._tracker.entries()
+        unknown = self._refused - sum(person.was_in_view for person in people)
+        return Roster(
+            frame_id=self.gravity.frame,
+            people=people,
+            unlocalized=max(self._unlocalized.count, unknown),
+            uptime=self._uptime,
+            received_at=self._received_ns / NANOSECONDS,
+        )
+
+    def inherit(self, roster: Roster, transforms: TfBuffer) -> None:
+        """Call it before the first frame. None is answered until those people have their places."""
+        self._inherited, self._transforms = roster, transforms
+
     def forget_lost(self) -> int:
         """Returns how many there were."""
+        inherited, self._refused = 0, 0
+        if self._inherited:
+            inherited, self._inherited = len(self._inherited.people), NOBODY
         released = self._tracker.lost.records["released"]
         self._tracker.lost.keep(released)
         self._unlocalized.forget()
         self.depth.forget()
-        return int((~released).sum())
+        return int((~released).sum()) + inherited
+
+    def _restore(self, roster: Roster, measurement: Measurement) -> None:
+        tick, frame, people = measurement.tick, measurement.frame_id, roster.people
+        fault, matrix = roster.fault, np.eye(4)
+        if any(len(person.sure_pose) != len(self._skeleton) for person in people):
+            fault = "They were tracked with another model's joints."
+        elif people and frame != roster.frame_id:
+            try:
+                matrix = self._transforms.lookup(frame, roster.frame_id, tick.stamp_ns)
+            except InputError:
+                fault = f"They were in '{roster.frame_id}', which TF does not place in '{frame}'."
+        if fault:
+            raise InputError(
+                f"People from before the restart may still be there. {fault} "
+                "If nobody is hidden near the robot, call ~/forget_lost."
+            )
+        self._inherited = None
+        self.gravity = GravityEstimator(self._skeleton, frame)
+        self._tracker.restart(tick.uptime - tick.seconds)  # the first frames may have been refused
+        down_for = max(tick.received_ns / NANOSECONDS - roster.received_at, 0)
+        shift = tick.uptime - down_for - roster.uptime
+        if people:
+            self._tracker.lost.restore(people, matrix, shift, tick.uptime, down_for)
+        self._unlocalized.forget()
+        self._unlocalized.add(tick.uptime, roster.unlocalized, sum(p.was_in_view for p in people))
+        self._lost(measurement)
 
     def _restart(self, measurement: Measurement) -> None:
         self._tracker.restart(measurement.tick.uptime)
@@ -130,7 +200,7 @@ class People:
             tracker.move(measurement.from_last_frame)
         else:  # they are somewhere, but not in a frame that we can still use
             self._unlocalized.add(uptime, int((~tracker.lost.records["released"]).sum()))
-            tracker.lost.keep(np.zeros(len(tracker.lost.records), bool))
+            tracker.clear()
 
     def _news(self, measurement: Measurement, rows: Ints, lag: float) -> Ints:
         """A late frame may be a second publisher's, which sees someone that the first does not."""
@@ -169,6 +239,9 @@ class People:
         lost = memory.view(measurement.tick.uptime, self.gravity.up)
         verdict = self._judge(lost, measurement)
         released = memory.records["released"] | verdict.released
+        if measurement.tick.uptime - memory.restored_at < self._hold_restored:
+            # The time that we were down is no evidence, and the robot's TF may not have come yet.
+            released &= ~memory.records["restored"] | lost.vacated
         memory.records["released"] = released
         memory.records["near_robot"] = lost.near_robot[:] = verdict.near_robot & ~released
         memory.keep(~released | (lost.confirmed & (lost.unseen_for < RECALL)))

@@ -10,11 +10,13 @@ from pose_forecast_node.perception.tracking.buffer import PoseBuffer
 from pose_forecast_node.perception.tracking.filtering import NEVER, PoseFilter, as_expected
 from pose_forecast_node.perception.tracking.identities import IdAllocator, assign, associate
 from pose_forecast_node.perception.tracking.lost import (
+    RETURN_TIME,
     LostPeople,
     Records,
     move_sightings,
     sighting_fields,
 )
+from pose_forecast_node.perception.tracking.roster import Entry
 from pose_forecast_node.perception.tracking.sightings import SAME_BODY, note_sightings
 from pose_forecast_node.perception.tracking.step import Step
 from pose_forecast_node.perception.tracking.tracks import Tracks
@@ -23,7 +25,6 @@ from pose_forecast_node.skeleton.anatomy import WALK_SPEED, Anatomy
 from pose_forecast_node.skeleton.geometry import median_seen, moves_toward, norm, transformed
 
 MAX_TRACKS = 2 * MAX_PEOPLE
-RETURN_TIME = 1.0  # seconds after a break, within which the people from before it are expected
 
 
 class Tracker:
@@ -61,6 +62,12 @@ class Tracker:
         self._filter = PoseFilter(self._anatomy, self._buffer)
         self._time, self._epoch, self._blind_for = 0.0, uptime, uptime - self._epoch - self._time
 
+    def clear(self) -> None:
+        """Forgets everyone."""
+        self._buffer.regroup(np.zeros(len(self._people), bool), self._people["pose"][:0])
+        self._people = self._people[:0]
+        self.lost.keep(np.zeros(len(self.lost.records), bool))
+
     def move(self, matrix: Floats) -> None:
         """Takes everyone, and their past, into another frame by a (4, 4) transform."""
         people = self._people
@@ -80,6 +87,11 @@ class Tracker:
         self._buffer.regroup(staying := real(self._people), self._people["pose"][:0])
         self._people = self._people[staying]
         self.lost.keep(real(self.lost.records))
+
+    def entries(self) -> list[Entry]:
+        """Everyone present, whether tracked or lost."""
+        people, epoch = self._people, self._epoch
+        return self.lost.entries(people, epoch + people["captured_at"], epoch + self._time)
 
     def new_id(self) -> int:
         in_use = np.concatenate([self._people["id"], self.lost.records["id"]])

@@ -15,29 +15,29 @@ class Unlocalized:
         self.forget()
 
     def forget(self) -> None:
-        self._count = self._placed = self._sightings = 0
+        self.count = self._placed = self._sightings = 0
         self._reported_at = -math.inf
 
-    def add(self, uptime: float, count: int) -> None:
-        """People who were placed, and no longer can be."""
+    def add(self, uptime: float, count: int, placed: int = 0) -> None:
+        """People who were present, and cannot be placed now. `placed` others were in view."""
         if count:
-            self._count, self._placed, self._reported_at = self._count + count, 0, uptime
+            self.count, self._placed, self._reported_at = self.count + count, placed, uptime
             self._sightings = CONFIRMING_SIGHTINGS
 
     def update(self, uptime: float, unplaced: int, placed: int) -> int:
         """Takes one frame's numbers of people, and returns how many are present but unplaced."""
         silent_for = uptime - self._reported_at
         if silent_for > hold_time(self._sightings, self._hold_lost):
-            self._count = 0
+            self.count = 0
         elif silent_for < HANDOVER_TIME and placed > self._placed:
-            self._count, self._placed = max(self._count - (placed - self._placed), 0), placed
-        if not self._count:
+            self.count, self._placed = max(self.count - (placed - self._placed), 0), placed
+        if not self.count:
             self._sightings = 0
-        if unplaced and unplaced >= self._count:
+        if unplaced and unplaced >= self.count:
             # A frame that misses a placed person must not make their return look like news.
             self._placed = (
-                max(placed, self._placed + self._count - unplaced) if self._count else placed
+                max(placed, self._placed + self.count - unplaced) if self.count else placed
             )
-            self._count, self._reported_at = unplaced, uptime
+            self.count, self._reported_at = unplaced, uptime
             self._sightings += 1
-        return self._count
+        return self.count
