@@ -42,6 +42,7 @@ class PoseForecastNode(ManagedNode):
         roster = stored if stored.fault or self._roster.is_empty else self._roster
         if not roster.is_empty:
             people.inherit(roster, pipeline.transforms)
-        file = path and stack.enter_context(closing(PresenceFile(self, path, people.roster)))
         stack.callback(lambda: setattr(self, "_roster", people.roster()))
-        return file
+        if path is None:
+            return None
+        return stack.enter_context(closing(PresenceFile(self, path, people.roster)))

@@ -161,7 +161,8 @@ class People:
 
     def _restore(self, roster: Roster, measurement: Measurement) -> None:
         tick, frame, people = measurement.tick, measurement.frame_id, roster.people
-        fault, matrix = roster.fault, np.eye(4)
+        fault = roster.fault
+        matrix: Floats = np.eye(4)
         if any(len(person.sure_pose) != len(self._skeleton) for person in people):
             fault = "They were tracked with another model's joints."
         elif people and frame != roster.frame_id:
