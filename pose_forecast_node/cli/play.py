@@ -27,14 +27,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from pose_forecast_node.errors import InputError
     from pose_forecast_node.forecast.forecaster import skeleton_of
+    from pose_forecast_node.perception.sources.rig import Rig
     from pose_forecast_node.recordings.playback import placed_observations
     from pose_forecast_node.ros.environment import new_node, ros_context, stop_on_signals
+    from pose_forecast_node.ros.tools.depth_player import DepthPlayer
     from pose_forecast_node.ros.tools.player import Player
 
     settings = settings_from(arguments)
     if (count := len(settings.input_topics)) != len(arguments.to.split(",")):
         raise InputError(f"--to needs one topic for each of the {count} in --topic, with commas.")
-    frames = placed_observations(arguments.input, skeleton_of(settings.model), settings)
+    source = Rig(skeleton_of(settings.model), settings)
+    frames = placed_observations(arguments.input, source)
     first = next(frames)  # a bad recording fails now, not after the wait
     stop = stop_on_signals()
 
@@ -43,9 +46,11 @@ def run(arguments: Namespace) -> None:
             raise KeyboardInterrupt
 
     with ros_context() as context:
-        player = Player(new_node("pose_forecast_player", context), arguments.to, idle)
+        player = Player(node := new_node("pose_forecast_player", context), arguments.to, idle)
+        depth = DepthPlayer(node, arguments.to, source.transforms)
         with suppress(KeyboardInterrupt):  # `ros2 launch` would report that as a crash
             if not player.wait_for_listener(arguments.wait):
                 log.warning("Nothing subscribes to '%s'. Playing anyway.", arguments.to)
-            count = player.play(itertools.chain([first], frames), arguments.rate)
+            frames = depth.following(itertools.chain([first], frames))
+            count = player.play(frames, arguments.rate, depth.publish)
             print(f"Played {count} frames on '{arguments.to}'.")
