@@ -11,6 +11,7 @@ from pose_forecast_node import Forecaster
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.observation import Observation, StampedTransform
 from pose_forecast_node.occupancy.volume import Volume
+from pose_forecast_node.perception.sources.rig import Rig
 from pose_forecast_node.pipeline import Pipeline
 from pose_forecast_node.recordings.formats.npz import read_npz
 from pose_forecast_node.recordings.playback import placed_observations
@@ -24,7 +25,7 @@ forecaster, nobody = Forecaster.load(backend="cpu"), np.empty((0, 13, 3))
 
 def camera(name):
     settings = Settings(input_topic=f"/{name}/skeletons")
-    return [seen for _, seen in placed_observations(Path(sys.argv[1]), BODY_13, settings)]
+    return [seen for _, seen in placed_observations(Path(sys.argv[1]), Rig(BODY_13, settings))]
 
 
 def occlusion(frames, truth):

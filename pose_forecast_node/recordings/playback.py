@@ -4,6 +4,7 @@ import itertools
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -115,16 +116,13 @@ def _reported(
         log.warning("%s: %s", name, line)
 
 
-def placed_observations(
-    path: Path, skeleton: Skeleton, settings: Settings
-) -> Iterator[tuple[int, Observation]]:
-    """The recording in metres in its fixed frame, so that it needs no TF. Nothing is filtered."""
-    source = Rig(skeleton, settings)
+def placed_observations(path: Path, source: Rig) -> Iterator[tuple[int, Observation]]:
+    """The recording in metres in its fixed frame, so only its depth needs TF. None is filtered."""
 
     def place(observation: Observation, received_ns: int) -> Observation:
         transformer = source.sources[index := observation.source].transformer
         frame, poses = transformer.place(observation, observation.stamp_ns or received_ns)
         source.share_frame(index, frame)
-        return Observation(observation.stamp_ns, frame, poses, observation.labels, source=index)
+        return replace(observation, frame_id=frame, poses=poses, camera_frame="")
 
     return answered(received_messages(path, source), place, path)
