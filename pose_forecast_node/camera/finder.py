@@ -22,7 +22,7 @@ MIN_PRESENCE, NEW_PRESENCE, SURE_PRESENCE = 0.2, 0.5, 0.9  # to be kept, taken u
 MIN_SIDE = 4  # pixels
 SAME_BOX, ITS_BOX = 0.5, 0.3  # overlap of a box with another, and with a skeleton's
 PART_OF_SOMEONE = 0.45  # share of a box that known silhouettes cover
-FADE = 0.8  # of a score, at each look that does not repeat it
+FADE = 0.8  # of a score, at each look that does not repeat it and each try that fails
 REMEMBERED_LOOKS = 30
 
 
@@ -173,7 +173,7 @@ class PersonFinder:
         """Its score, less for lying over known people, and for each failed try in this place."""
         if candidate.tried_box is None or overlap(candidate.box, candidate.tried_box) < SAME_BOX:
             candidate.tries = 0
-        return candidate.score * (1 - self._over_people(candidate.box)) / (1 + candidate.tries)
+        return candidate.score * (1 - self._over_people(candidate.box)) * FADE**candidate.tries
 
     def _over_people(self, box: Floats) -> float:
         boxes = np.reshape([person.box for person in self._people], (-1, 4))
@@ -185,7 +185,8 @@ class PersonFinder:
         candidate.tries, candidate.tried_box = candidate.tries + 1, candidate.box
         if body.presence < MIN_PRESENCE or any(body.coincides(b) for _, b in self._followed()):
             return
-        yield
+        if body.presence < SURE_PRESENCE:  # a likely newcomer is worth one late frame
+            yield
         candidate.crowded = self._over_people(candidate.box) > 0
         body = self._landmarks.follow(self._rgb, body, candidate.crowded)
         box = within(body.box, self._image)
@@ -209,12 +210,13 @@ class PersonFinder:
                 break
             if one.misses >= len(self._regions) or one.sightings < 2 or not one.tries:
                 continue
-            if one.score >= self.detector.likely:
-                if not self._explained(one.box[None], [b for _, b in self._followed()])[0]:
-                    reported.append(one.box)
-                    yield Person2d(one.label, np.zeros((13, 3)), one.box, Certainty.LIKELY)
-            elif self._over_people(one.box) < 0.2 and all(
-                overlap(one.box, box) < 0.1 for box in reported
-            ):
+            likely = one.score >= self.detector.likely
+            if likely:
+                apart = not self._explained(one.box[None], [b for _, b in self._followed()])[0]
+            else:
+                alone = all(overlap(one.box, box) < 0.1 for box in reported)
+                apart = alone and self._over_people(one.box) < 0.2
+            if apart:
                 reported.append(one.box)
-                yield Person2d(one.label, np.zeros((13, 3)), one.box, Certainty.DOUBTFUL)
+                certainty = Certainty.LIKELY if likely else Certainty.DOUBTFUL
+                yield Person2d(one.label, np.zeros((13, 3)), one.box, certainty)

@@ -70,7 +70,7 @@ def test_a_crowd_is_found_in_the_first_frame():
 
 
 @pytest.mark.parametrize("phase", range(1, 10))
-@pytest.mark.parametrize(("others", "frames"), [((), 5), ((1500,), 8), ((1300, 1500), 11)])
+@pytest.mark.parametrize(("others", "frames"), [((), 4), ((1500,), 7), ((1300, 1500), 10)])
 def test_a_newcomer_is_noticed_soon_and_no_frame_runs_more_than_three_networks(
     phase, others, frames
 ):
@@ -123,7 +123,7 @@ def test_a_weak_skeleton_that_is_no_longer_detected_is_let_go():
 
 
 @pytest.mark.parametrize(
-    ("score", "expected"), [(0.3, []), (0.5, [Certainty.DOUBTFUL]), (0.8, [Certainty.LIKELY])]
+    ("score", "expected"), [(0.27, []), (0.4, [Certainty.DOUBTFUL]), (0.8, [Certainty.LIKELY])]
 )
 def test_someone_who_gives_no_skeleton_is_reported_while_detected(score, expected):
     world = World()
@@ -142,4 +142,4 @@ def test_furniture_does_not_use_up_the_search():
     world.after(30)
     world.people.append(1000)
     world.scores[1000] = 0.35
-    assert 1000 in places(world.after(11))
+    assert 1000 in places(world.after(10))

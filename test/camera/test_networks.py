@@ -62,7 +62,7 @@ def test_nobody_is_found_in_an_empty_room_and_then_everyone_who_comes():
     detector = load_detector("", "cpu")
     assert [person for person in detector.find(room()[0]) if person.certainty] == []
     rgb, noses = room((20, 40), (250, 300), (480, 60))
-    for _ in range(10):
+    for _ in range(20):
         people = [person for person in detector.find(rgb) if person.certainty]
     found = sorted(person.keypoints[0, :2].tolist() for person in people)
     assert np.allclose(found, noses, atol=8)
