@@ -1,21 +1,21 @@
 """Every figure for pose features. Usage: features.py SOLO.npz HANDOVERS.npz [MODEL_FOLDER]"""
 
 import sys
-import time
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 from scipy.stats import kendalltau
 
 from pose_forecast_node import PoseEncoder
 from pose_forecast_node._util.timing import time_each
+from pose_forecast_node.features.alignment import align
 from pose_forecast_node.features.normalization import BONES, KINEMATICS
-from pose_forecast_node.features.sequence import PoseSequence, align, smoothed
+from pose_forecast_node.features.sequence import SMOOTHING, PoseSequence
 from pose_forecast_node.features.tasks import TaskMatcher
-from pose_forecast_node.features.warping import cheapest_path, distances, warp
+from pose_forecast_node.features.warping import cheapest_path, distances, partners, warp
 from pose_forecast_node.recordings.formats.npz import read_npz
 from pose_forecast_node.settings import Settings
 from pose_forecast_node.simulation.keypoints import in_camera, project
@@ -38,6 +38,10 @@ def another_body(motion):
 
 def sequence(poses):
     return PoseSequence.of("", np.arange(len(poses)) / 25, poses, encoder)
+
+
+def smoothed(poses):
+    return gaussian_filter1d(poses, 25 * SMOOTHING, axis=0, mode="nearest")
 
 
 def root_relative(poses):
@@ -99,17 +103,13 @@ for piece in pieces[:: len(pieces) // 120 + 1]:
     paths = {"true correspondence": warp(*(k[:, None].astype(float) for k in kept))}
     for name, cost in COSTS.items():
         paths[name] = cheapest_path(cost(a, b).__getitem__, len(a), len(b))
-    paths["ours, as align does it"] = align(sequence(a), sequence(b))
+    paths["ours, as align does it"] = align(sequence(a), sequence(b)).steps
     paths["Procrustes, smoothed alike"] = cheapest_path(
         procrustes_costs(smoothed(a), smoothed(b)).__getitem__, len(a), len(b)
     )
-
-    def partner(path):
-        return np.bincount(path[:, 0], path[:, 1]) / np.bincount(path[:, 0])
-
-    true = partner(paths.pop("true correspondence"))
+    true = partners(paths.pop("true correspondence"))
     for name, path in paths.items():
-        frame_errors.setdefault(name, []).append(np.abs(partner(path) - true).mean())
+        frame_errors.setdefault(name, []).append(np.abs(partners(path) - true).mean())
 print(
     "Dropped frames, mean frame error:",
     {k: round(float(np.mean(v)), 2) for k, v in frame_errors.items()},
@@ -157,11 +157,3 @@ print(f"Tasks, unrelated motion: none {np.mean(unrelated < 0):.0%}")
 
 two = takes[0][10]
 print("Features for two people:", time_each({"embed": lambda: encoder.embed(two)}, 1)["embed"])
-long = np.resize(np.concatenate(solo), (30_000, 13, 3))
-tracemalloc.start()
-start = time.perf_counter()
-align(sequence(long[:15_000]), sequence(long[15_000:]))
-print(
-    f"Aligning two 10-minute recordings: {time.perf_counter() - start:.1f} s, "
-    f"{tracemalloc.get_traced_memory()[1] >> 20} MB of arrays"
-)

@@ -8,11 +8,11 @@ import numpy as np
 
 from pose_forecast_node._util.arrays import Floats, Ints
 from pose_forecast_node.errors import InputError
-from pose_forecast_node.features.sequence import PoseSequence, smoothed
+from pose_forecast_node.features.sequence import PoseSequence
 from pose_forecast_node.features.warping import distances
 from pose_forecast_node.forecast.model_info import FPS
 
-MAX_TASK_FRAMES = 1200 * FPS  # of all recordings together
+MAX_TASK_SECONDS = 1200  # of all recordings together
 MATCH_SECONDS = 1.0  # seconds of recent motion that are matched
 MIN_WATCHED = 0.6  # seconds
 PACE_PENALTY = 0.01  # metres, for each frame that the person is not at the recording's pace
@@ -50,15 +50,16 @@ class TaskMatcher:
     def __init__(self, tasks: Mapping[str, Sequence[PoseSequence]], tolerance: float) -> None:
         self.names, self._tolerance = sorted(tasks), tolerance
         takes = [(index, take) for index, name in enumerate(self.names) for take in tasks[name]]
-        if sum(len(take.times) for _, take in takes) > MAX_TASK_FRAMES:
+        if sum(len(take) for _, take in takes) > MAX_TASK_SECONDS * FPS:
             raise InputError("The tasks' recordings last over 20 minutes in all. Keep fewer takes.")
-        self._embeddings = np.concatenate([smoothed(take.embeddings) for _, take in takes])
-        lengths = [len(take.times) for _, take in takes]
+        self._embeddings = np.concatenate([take.smoothed() for _, take in takes])
+        lengths = [len(take) for _, take in takes]
         self._task = np.repeat([index for index, _ in takes], lengths)
         self._frame = np.concatenate([np.arange(length) for length in lengths])
         self._length = np.repeat(lengths, lengths)
-        # Row n: the frame that is n before each, within its own take.
-        self._earlier = np.arange(len(self._frame)) - np.minimum(np.arange(3)[:, None], self._frame)
+        self._squared = (self._embeddings**2).sum(1)
+        self._starts = np.flatnonzero(self._frame == 0)
+        self._moved = np.minimum(self._frame, [[1], [2]]).astype("f4")
         self._watches: dict[int, _Watch] = {}
 
     def forget(self) -> None:
@@ -77,7 +78,7 @@ class TaskMatcher:
             self._watches[person] = watch
             due = int((seconds - watch.started) * FPS + 1.001) - watch.ticks
             if due > 0:
-                apart = distances(embedding[None], self._embeddings)[0]
+                apart = distances(embedding[None], self._embeddings, self._squared)[0]
                 for _ in range(due):
                     self._tick(watch, apart)
             answers.append(self._answer(watch))
@@ -86,13 +87,24 @@ class TaskMatcher:
     def _tick(self, watch: _Watch, apart: Floats) -> None:
         watch.ticks += 1
         fresh = max(1 / watch.ticks, 1 / (MATCH_SECONDS * FPS))
-        options = watch.costs[self._earlier]
-        options[::2] += fresh * PACE_PENALTY
-        steps = options.argmin(0)
-        source = self._earlier[steps, np.arange(len(steps))]
-        watch.costs = (1 - fresh) * options.min(0) + fresh * apart
+        # Each frame is reached by staying on it, from the one before, or from two before.
+        stay, penalty = watch.costs, np.float32(fresh * PACE_PENALTY)
+        step = self._one_before(stay)
+        skip = self._one_before(step) + penalty
+        cheapest = np.minimum(np.minimum(stay + penalty, step), skip)
+        stepped = self._one_before(watch.paces)
+        stays = (1 - fresh) * watch.paces
+        steps = (1 - fresh) * stepped + fresh * self._moved[0]
+        skips = (1 - fresh) * self._one_before(stepped) + fresh * self._moved[1]
+        watch.paces = np.where(step == cheapest, steps, np.where(skip == cheapest, skips, stays))
+        watch.costs = (1 - fresh) * cheapest + fresh * apart
         watch.held = (1 - fresh) * watch.held + fresh * apart
-        watch.paces = (1 - fresh) * watch.paces[source] + fresh * (np.arange(len(steps)) - source)
+
+    def _one_before(self, values: Floats) -> Floats:
+        """For each recorded frame, the value of the one before it within its own take."""
+        before = np.empty_like(values)
+        before[1:], before[self._starts] = values[:-1], values[self._starts]
+        return before
 
     def _answer(self, watch: _Watch) -> Progress:
         best = int(watch.costs.argmin())
