@@ -124,7 +124,7 @@ class BlazePose:
             (left, top), (right, bottom) = box[:2] - margin, box[2:] + margin
             corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
             shown = np.zeros(crop.shape[:2], np.uint8)
-            corners = in_image(corners, cv2.invertAffineTransform(view))
+            corners = in_image(corners, cv2.invertAffineTransform(view).astype(float))
             cv2.fillConvexPoly(shown, corners.astype(np.int32), (1,))
             crop = np.asarray(cv2.copyTo(crop, shown))
         values, presence = self.network.run(crop, 0, 1)

@@ -27,10 +27,10 @@ def load_detector(pose_model: str, backend: str) -> KeypointDetector:
     """`pose_model` is "ssd", "detr", the path of a COCO-17 model, or "" to choose by speed."""
     if pose_model not in ("", "ssd", "detr"):
         return CocoModel(Path(pose_model).expanduser(), backend)
-    landmarks = BlazePose(*onnx_models(download.LANDMARKS), backend)
+    landmarks = BlazePose(onnx_models(download.LANDMARKS)[0], backend)
     detector: BoxDetector | None = None
     if pose_model == "detr":
-        detector = Detr(*onnx_models(download.DETR), backend)
+        detector = Detr(onnx_models(download.DETR)[0], backend)
     elif not pose_model and landmarks.network.runner.name != "cpu":
         detector = _detr_if_quick()
     return PersonFinder(detector or ssd.Ssd(onnx_models(download.SSD), backend), landmarks)
@@ -48,7 +48,7 @@ def onnx_models(weights: Weights) -> list[ModelFile]:
 
 def _detr_if_quick() -> Detr | None:
     try:
-        detector = Detr(*onnx_models(download.DETR), "tensorrt")
+        detector = Detr(onnx_models(download.DETR)[0], "tensorrt")
     except (BackendError, ModelError) as error:
         log.warning("Detecting people with the SSD, as DETR cannot run. %s", error)
         return None

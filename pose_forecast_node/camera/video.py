@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
 import av
 import numpy as np
@@ -29,12 +28,13 @@ def read_frames(path: Path | str) -> Iterator[tuple[float, Pixels]]:
     with _opened(path) as container:
         stream = container.streams.video[0]
         period = 1 / float(stream.guessed_rate or 25)
-        start, seconds = None, -period
+        start: float | None = None
+        seconds = -period
         for frame in container.decode(stream):
-            if start is None:
-                start = frame.time or 0.0
-            stamped = frame.pts is not None and frame.time - start > seconds
-            seconds = frame.time - start if stamped else seconds + period
+            stamp = frame.time or 0.0
+            start = stamp if start is None else start
+            # A raw stream has no stamps, and a joined one may repeat them.
+            seconds = stamp - start if stamp - start > seconds else seconds + period
             rgb = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
             yield seconds, np.ascontiguousarray(rgb, np.uint8)
         length = float((stream.duration or 0) * (stream.time_base or 0))
@@ -78,7 +78,7 @@ def _opened(path: Path | str) -> Iterator[InputContainer]:
         ):
             if not container.streams.video:
                 raise InputError(f"{path} holds no video.")
-            yield cast(InputContainer, container)
+            yield container
     except (av.FFmpegError, OSError) as error:
         raise InputError(
             f"Cannot read {path} as a video: {error.strerror}. Check that it plays."
