@@ -78,7 +78,7 @@ setup(
     extras_require={
         "train": ["torch>=2.9", "onnx>=1.16"],
         "camera": [
-            "av>=12",
+            "av>=14.1",
             "onnx>=1.16",
             "opencv-python-headless>=4.5",
             "pyrealsense2>=2.56.5",

@@ -19,7 +19,7 @@
     depth_topic: ""
     # With color_topic: its CameraInfo. Empty: camera_info beside it.
     camera_info_topic: ""
-    # A COCO-17 ONNX model to find people in images with. Empty: BlazePose.
+    # What finds people in images: ssd, detr or a COCO-17 ONNX file. Empty: chosen by speed.
     pose_model: ""
     # auto, tensorrt or cpu.
     backend: "auto"

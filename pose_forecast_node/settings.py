@@ -25,7 +25,8 @@ _PER_SOURCE = ("input_topic", "latency", "layout")
 _URDF_SUFFIXES = (".urdf", ".xml", ".xacro")
 BackendName = Annotated[str, about("auto, tensorrt or cpu.", pattern="^(auto|tensorrt|cpu)$")]
 PoseModel = Annotated[
-    str, about("A COCO-17 ONNX model to find people in images with. Empty: BlazePose.")
+    str,
+    about("What finds people in images: ssd, detr or a COCO-17 ONNX file. Empty: chosen by speed."),
 ]
 
 

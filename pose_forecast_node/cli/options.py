@@ -58,7 +58,7 @@ def add_input_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--topic", dest="input_topic", help="of skeletons; or several: a,b (default: found)"
     )
-    parser.add_argument("--pose-model", help="COCO-17 ONNX model, for a bag of images")
+    parser.add_argument("--pose-model", help="ssd, detr or a COCO-17 ONNX file, for images")
     parser.add_argument("--layout", help="a layout's name or file: which point is which joint")
     parser.add_argument("--fps", type=positive, help="of a file (default: as it states)")
     parser.add_argument(

@@ -16,7 +16,7 @@ from pose_forecast_node.runtime.model_file import ModelFile
 log = logging.getLogger(__name__)
 
 BACKENDS = ("auto", "tensorrt", "cpu")
-TIMED_RUNS = 15
+TIMED_RUNS, TIMED_FOR = 15, 0.5  # at most so many runs, and about so many seconds
 
 
 class Tolerance(NamedTuple):
@@ -79,7 +79,10 @@ class Runner:
 
 
 def _milliseconds(backend: Backend, batch: Floats) -> float:
-    return 1000 * min(timeit.repeat(lambda: backend.run(batch), number=1, repeat=TIMED_RUNS))
+    seconds: list[float] = []
+    while len(seconds) < TIMED_RUNS and sum(seconds) < TIMED_FOR:
+        seconds.append(timeit.timeit(lambda: backend.run(batch), number=1))
+    return 1000 * min(seconds)
 
 
 def _compare(outputs: list[Floats], expected: list[Floats], tolerance: Tolerance) -> None:

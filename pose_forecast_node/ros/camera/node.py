@@ -108,6 +108,7 @@ class CameraNode(Node):
         self._problem, self._people = "", len(seen.poses)
         if self._overlay:
             self._overlay.publish(frame, detections.observation.poses)
+        self._detector.search()  # while the next frame is on its way
 
     def _publish_tf(self, *links: StampedTransform) -> None:
         for link in links:
