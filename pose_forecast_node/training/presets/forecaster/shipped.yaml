@@ -1,15 +1,15 @@
-# The shipped model. Its data and command are in weights/forecaster.md.
+# The shipped model's first run. Its data and commands are in weights/forecaster.md.
 sets:  # small sets count for more, and sets of repeated exercises for less
   train_solo: 1
   train_pairs: 3
-  multitrack: 1.6
-  uiprmd_kinect: 0.6
-  mars: 0.5
-  reactidle: 1
+  multitrack: 1.2
+  uiprmd_kinect: 0.5
+  mars: 0.4
+  reactidle: 1.5
   kard: 1.4
   hrgym: 2
   precog: 4
-  accad: 3
-mix: {meetings: 0, strangers: 0.4}
-schedule: {steps: 10000, batch: 192, rate: 0.0012, muon_rate: 0, sketch_share: 0.86}
-margin: 1.2  # the least that gave 98.5% on each held-out set, but for accad at 1 s
+  accad: 0  # left out, to show how it does on walkers and runners whom it has not seen
+mix: {meetings: 0.15, strangers: 0.3, walks: 0.25, reshaped: 0.65, tracked: 0.5, stunts: 0.25}
+schedule: {steps: 11000, batch: 192, rate: 0.0012, muon_rate: 0, sketch_share: 0.86}
+margin: 1.2
