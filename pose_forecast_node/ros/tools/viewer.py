@@ -9,6 +9,7 @@ from pose_forecast_node.errors import InputError
 from pose_forecast_node.messages.cloud import CLOUD
 from pose_forecast_node.messages.common import Message
 from pose_forecast_node.messages.kinect import MARKER_ARRAY
+from pose_forecast_node.messages.table import Table
 from pose_forecast_node.outputs.forecast_cloud import decode
 from pose_forecast_node.outputs.separation import FLOAT
 from pose_forecast_node.perception.frames.tf_buffer import TfBuffer
@@ -28,11 +29,12 @@ def feed_view(view: LiveView, node: Node, topic: str, base_frame: str | None = N
             pose = transforms.lookup(forecast.frame_id, base, forecast.stamp_ns)
             view.show_base(forecast.frame_id, pose)
 
-    def on_cover(cover: Message) -> None:
-        if spheres := cover.markers:
-            centres = [(p.x, p.y, p.z) for p in (sphere.pose.position for sphere in spheres)]
-            radii = [sphere.scale.x / 2 for sphere in spheres]
-            view.show_arm(spheres[0].header.frame_id, np.array(centres), np.array(radii))
+    def on_cover(spheres: Table) -> None:
+        if len(spheres):
+            centres = np.array([spheres.column(f"pose.position.{axis}") for axis in "xyz"]).T
+            view.show_arm(
+                spheres.text("header.frame_id", 0), centres, spheres.column("scale.x") / 2
+            )
 
     subscribe_tf(node, transforms)
     subscribe_safely(node, CLOUD, topic, on_forecast, NEWEST)
