@@ -1,15 +1,16 @@
 """Holds each forecast until what really happened is known."""
 
 from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import dropwhile, pairwise
 from typing import Generic, TypeVar
 
 import numpy as np
 
-from pose_forecast_node._util.arrays import Floats, Ints, Mask
+from pose_forecast_node._util.arrays import Floats, Mask
 from pose_forecast_node.forecast.model_info import STEP_TIMES
 from pose_forecast_node.perception.tracking.scene import Scene
-from pose_forecast_node.skeleton.geometry import resample
 
 T = TypeVar("T")
 
@@ -57,26 +58,41 @@ class GroundTruthBuffer(Generic[T]):
 
     def _resolve_oldest(self) -> WithGroundTruth[T]:
         start, item = self._waiting.popleft()
-        ids, last = start.tracks.ids, self._scenes[-1]
-        times = np.array([scene.seconds for scene in self._scenes])
-        poses = np.array([_for(ids, s.tracks.ids, s.tracks.measured) for s in self._scenes])
-        if any(len(scene.lost.ids) for scene in self._scenes):
-            # Someone new may be given a lost person's id, and is no truth for their forecast.
-            lost = [(ids[:, None] == scene.lost.ids).any(1) for scene in self._scenes]
-            poses[np.logical_or.accumulate(lost)] = np.nan
-        wanted = start.seconds + STEP_TIMES
-        truth = resample(wanted, times, poses)
-        gaps = np.concatenate([[0], times[1:] - times[:-1], [np.inf]])
-        truth[gaps[times.searchsorted(wanted - 1e-6)] > MAX_GAP] = np.nan
-        unbroken = _for(ids, last.tracks.ids, last.tracks.ages) >= LENGTH - 1e-6
-        return WithGroundTruth(item, truth, unbroken)
+        scenes = list(dropwhile(lambda scene: scene is not start, self._scenes))
+        return WithGroundTruth(item, *next(truths(scenes, 1)))
 
 
-def _for(wanted: Ints, ids: Ints, values: Floats) -> Floats:
-    """The rows of `values` that belong to the `wanted` ids, NaN for those absent."""
-    if wanted.tobytes() == ids.tobytes():
-        return values
-    rows = np.full((len(wanted), *values.shape[1:]), np.nan)
-    here, there = np.nonzero(wanted[:, None] == ids)
-    rows[here] = values[there]
-    return rows
+def truths(scenes: Sequence[Scene], count: int) -> Iterator[tuple[Floats, Mask]]:
+    """`truth` and `unbroken` for the first `count` scenes of a segment.
+
+    A row is one person in one frame.
+    """
+    times, sizes = np.array([s.seconds for s in scenes]), [len(s.tracks.ids) for s in scenes]
+    ends, frame_of = np.cumsum([0, *sizes]), np.repeat(np.arange(len(scenes)), sizes)
+    ids, person_of = np.unique(np.concatenate([s.tracks.ids for s in scenes]), return_inverse=True)
+    # Row -1 stands for someone who is absent.
+    absent = np.full((1, *scenes[0].tracks.measured.shape[1:]), np.nan)
+    poses = np.concatenate([*(s.tracks.measured for s in scenes), absent])
+    ages = np.concatenate([*(s.tracks.ages for s in scenes), [0.0]])
+    row_of = np.full((len(scenes), len(ids)), -1)
+    row_of[frame_of, person_of] = np.arange(len(frame_of))
+    lost = np.zeros(row_of.shape, bool)
+    for frame, scene in enumerate(scenes):
+        if len(scene.lost.ids):
+            lost[frame] = (ids[:, None] == scene.lost.ids).any(1)
+
+    frames, people, losses = frame_of[: ends[count]], person_of[: ends[count]], lost.cumsum(0)
+    wanted = times[frames] + STEP_TIMES[:, None]
+    position = np.interp(wanted, times, np.arange(len(times)))
+    below, above = np.floor(position + 1e-6).astype(int), np.ceil(position - 1e-6).astype(int)
+    gaps = np.diff(times, prepend=times[0], append=np.inf)[times.searchsorted(wanted - 1e-6)]
+    # Someone new may be given a lost person's id, and is no truth for their forecast.
+    known = (gaps <= MAX_GAP) & (losses[above, people] == losses[frames, people])
+    before = poses.take(np.where(known, row_of[below, people], -1), 0)
+    truth = poses.take(row_of[above, people], 0)
+    truth -= before
+    truth *= (position - below)[..., None, None]
+    truth += before
+    unbroken = ages[row_of[above[-1], people]] >= LENGTH - 1e-6
+    for start, end in pairwise(ends[: count + 1]):
+        yield truth[:, start:end], unbroken[start:end]
