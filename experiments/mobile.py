@@ -32,7 +32,7 @@ class Rule:
     def __init__(self, momentum=0.0, growth=0.0):
         self.momentum, self.growth = momentum, growth / REACH_SHARE
 
-    def predict(self, scene):
+    def predict(self, scene, _ahead):
         tracks, times = scene.tracks, STEP_TIMES[:, None, None]
         span = np.clip(tracks.ages, 1 / FPS, 6 / FPS)[:, None]
         velocity = BODY_13.pelvis @ (tracks.window[-1] - tracks.window[-7]) / span
