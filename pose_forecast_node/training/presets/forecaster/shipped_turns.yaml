@@ -1,0 +1,15 @@
+# The shipped model's last run. Made-up walks go straight, and fewer of them lets it follow a turn.
+sets:
+  train_solo: 1
+  train_pairs: 3
+  multitrack: 1.2
+  uiprmd_kinect: 0.5
+  mars: 0.4
+  reactidle: 1.5
+  kard: 1.4
+  hrgym: 2
+  precog: 4
+  accad: 3
+mix: {meetings: 0.15, strangers: 0.3, walks: 0.04, reshaped: 0.65, tracked: 0.5, stunts: 0.25}
+schedule: {steps: 350, batch: 192, rate: 0.0004, muon_rate: 0, sketch_share: 0}
+margin: 1.2
