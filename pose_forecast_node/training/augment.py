@@ -97,11 +97,10 @@ class Augmenter:
     def _invent_legs(self, motion: Tensor, rng: torch.Generator) -> Tensor:
         """For one person in four, legs that partly or wholly hang below the hips."""
         chosen, share = uniform(rng, 2, len(motion), 1, 1, 1).unbind()
-        limbs = self._vectors @ motion
-        hanging: Tensor = limbs.norm(dim=-1, keepdim=True) * self._down
-        return motion + self._legs @ (hanging - limbs) * (0.4 + share).clamp(max=1) * (
-            chosen < 0.25
-        )
+        limbs = torch.einsum("lj,ptjc->ptlc", self._vectors, motion)  # `@` is slow for so many
+        hanging = limbs.norm(dim=-1, keepdim=True) * self._down
+        change = torch.einsum("jl,ptlc->ptjc", self._legs, hanging - limbs)
+        return motion + change * ((0.4 + share).clamp(max=1) * (chosen < 0.25))
 
 
 @lru_cache(maxsize=2)

@@ -14,6 +14,7 @@ PRESETS = Path(__file__).parent / "presets"
 Share = Annotated[float, Meta(ge=0, le=1)]
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0)]
+Step = Annotated[int, Meta(ge=1, le=50)]  # frames out in each pass of the rollout
 Initialisation = Literal["paper", "uniform", "glorot", "he"]
 
 
@@ -23,14 +24,15 @@ class _Section(Struct, frozen=True, forbid_unknown_fields=True):
 
 class _Shape(_Section, frozen=True, tag_field="kind"):
     history: Annotated[int, Meta(ge=3, le=100)] = 10  # frames in
-    step: Annotated[int, Meta(ge=1, le=50)] = 10  # frames out in each pass of the rollout
+    step: Step = 10
 
 
 class PairShape(_Shape, frozen=True, tag="pair"):
     """The sizes of `PairNetwork`."""
 
+    step: Step = 13
     width: Count = 32
-    layers: Count = 4
+    layers: Count = 3
     dense_width: Count = 384
     dense_blocks: Count = 3
     both_ways: bool = True  # the dense path also looks at the mirror image

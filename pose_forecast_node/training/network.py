@@ -311,14 +311,3 @@ def _squares(vectors: Tensor) -> Tensor:
     """The squared lengths (T, J * N) of (T, J, N, 3)."""
     squares = (vectors * vectors).reshape(-1, 3) @ vectors.new_ones(3, 1)
     return squares.reshape(vectors.shape[0], -1) + 1e-12
-
-
-def with_gaps(network: PairNetwork) -> dict[str, Tensor]:
-    """Weights for a network with `gaps`. The plan loses its finest terms; what is new is zero."""
-    weights, joints = network.state_dict(), len(network.twins)
-    for name, inputs in (("dense_in", network.shape.history * joints), ("spread.0", joints)):
-        weights[f"{name}.weight"] = functional.pad(weights[f"{name}.weight"], (0, inputs))
-    for name in ("plan.weight", "plan.bias"):
-        terms = weights[name].split(3 * joints)
-        weights[name] = torch.cat([*terms[: PLAN_TERMS[True] - 1], 0 * terms[0]])
-    return weights

@@ -17,7 +17,7 @@ from pose_forecast_node.training.sampler import Sampler
 Network = PairNetwork | PaperNetwork
 
 RADIUS_QUANTILE = 0.99
-RADIUS_WEIGHT = 2.0
+LEAST_ERROR = 1e-3  # metres, since a logarithm needs more than 0
 
 
 def build_network(skeleton: Skeleton, shape: PairShape | PaperShape) -> Network:
@@ -81,6 +81,7 @@ class _Step(nn.Module):
             return (errors * known[:, :frames]).mean()
         positions, radii, _, _ = network(history, self._roll_out)
         errors = length(positions - truth)[..., 0]
-        excess = (errors.detach() - radii) * known
+        # In logarithms, so that the small radii of people who stand count as much as a runner's.
+        excess = torch.log((errors.detach() + LEAST_ERROR) / radii) * known
         pinball = torch.maximum(RADIUS_QUANTILE * excess, (RADIUS_QUANTILE - 1) * excess)
-        return (errors * known)[:, :frames].mean() + RADIUS_WEIGHT * pinball.mean()
+        return (errors * known)[:, :frames].mean() + pinball.mean()

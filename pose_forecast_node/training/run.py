@@ -24,10 +24,11 @@ from pose_forecast_node.training.config import AS_RECORDED, Mix, TrainConfig
 from pose_forecast_node.training.draws import CPU
 from pose_forecast_node.training.export import read_network, write_model
 from pose_forecast_node.training.loop import Trainer
-from pose_forecast_node.training.network import with_gaps
+from pose_forecast_node.training.network import PairNetwork
 from pose_forecast_node.training.objective import build_network, forecasting
 from pose_forecast_node.training.sampler import Batch, Sampler
 from pose_forecast_node.training.split import split_sets
+from pose_forecast_node.training.transfer import can_transfer, transfer
 
 CHECKPOINT, MODEL = "checkpoint.pt", "model.onnx"
 CHECKPOINT_FORMAT = 1
@@ -91,15 +92,10 @@ class Run:
         return cls(config, clips, device, files=[file.stem for file in files])
 
     def start_from(self, model: Path) -> None:
-        info = Forecaster.load(model, backend="cpu").info
-        try:
-            earlier = read_network(model, info)
-            lacks_gaps = self._config.network.gaps and not info.gaps
-            self._network.load_state_dict(
-                with_gaps(earlier) if lacks_gaps else earlier.state_dict()
-            )
-        except RuntimeError as error:
-            raise InputError(f"{model} has another network than the config asks for.") from error
+        earlier = read_network(model, Forecaster.load(model, backend="cpu").info)
+        if not (isinstance(self._network, PairNetwork) and can_transfer(earlier, self._network)):
+            raise InputError(f"{model} has another network than the config asks for.")
+        transfer(earlier, self._network)
 
     def restore(self, folder: Path) -> None:
         saved = _read_checkpoint(folder)

@@ -16,22 +16,27 @@ CUT_EVERY, BEFORE_CUT, AFTER_CUT = 6, 20, 45  # frames
 SLOWEST_WALK = 0.5  # m/s
 STEP_MISMATCH = 0.11  # metres a joint, between a pose and the mirror image of the one a step before
 PACE_CHANGE = 0.3  # share of the speed; more is someone who starts or stops
+STRAIGHT = np.cos(np.radians(12))  # between two spans; a pelvis sways by about half of that
+SPAN = 10  # frames
 COMPARED = np.arange(-3, 1)  # frames up to a cut
 BLEND = 4.0  # frames in which the mismatch dies away
 
 
 def walks_on(clip: Floats, skeleton: Skeleton) -> list[tuple[Floats, float]]:
-    """Pieces of a clip (frames, 1, J, 3) that lead up to a steady step, which then repeats.
+    """Pieces of a clip (frames, 1, J, 3) that lead up to a straight, steady step, which repeats.
 
     Each comes with the square of its speed in m/s as a weight: the faster, the more were lost.
     """
     motion = clip[:, 0]
     cuts = np.arange(len(motion) - 1, STEP_FRAMES[-1] - COMPARED[0] - 1, -CUT_EVERY)
     pelvis = skeleton.pelvis @ motion
-    speeds = norm(pelvis[cuts] - pelvis[cuts - 10]) * FPS / 10
+    earlier, lately = np.diff([pelvis[cuts - back * SPAN, :2] for back in (2, 1, 0)], axis=0)
+    # Someone who turns stays in view, so the recordings already show what they do next.
+    straight = (earlier * lately).sum(1) > STRAIGHT * norm(earlier) * norm(lately)
+    speeds = norm(lately) * FPS / SPAN
     return [
         (piece[:, None], float(speed**2))
-        for cut, speed in zip(cuts + 1, speeds, strict=True)
+        for cut, speed in zip(cuts[straight] + 1, speeds[straight], strict=True)
         if speed > SLOWEST_WALK
         and (piece := _walk_on(motion[:cut], pelvis[:cut], skeleton)) is not None
     ]

@@ -32,6 +32,16 @@ def test_someone_who_stands_stops_or_has_hidden_joints_is_not_carried_on():
         assert walks_on(clip, BODY_13) == []
 
 
+@pytest.mark.parametrize("radius", [1.3, -2.0])
+def test_someone_who_walks_a_curve_is_not_carried_straight_on(radius):
+    clip = walking(np.full(60, 1.25), 0)
+    distance = BODY_13.pelvis @ clip[:, :1, :, 0, None]
+    ground = clip[..., 0] - distance + 1j * (clip[..., 1] - radius)
+    ground *= np.exp(1j * distance / radius)
+    assert walks_on(clip, BODY_13)
+    assert walks_on(np.stack([ground.real, ground.imag, clip[..., 2]], -1), BODY_13) == []
+
+
 def test_a_runner_whose_clip_is_too_short_for_a_window_is_still_learned_from():
     clips = [walking(np.zeros(40)), walking(np.full(30, 2.0))]
     for walks, moving in ((0, False), (1, True)):

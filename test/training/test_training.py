@@ -86,24 +86,20 @@ def test_training_learns_and_a_resumed_run_equals_an_unbroken_one(
 
 
 @pytest.mark.parametrize(
-    ("model", "gaps", "metres"),
-    [(SHIPPED_MODEL, True, 1e-4), (FIRST_MODEL, False, 1e-4), (FIRST_MODEL, True, 0.15)],
+    ("model", "network", "metres"),
+    [
+        (SHIPPED_MODEL, {}, 1e-4),
+        (SHIPPED_MODEL, {"layers": 5}, 1e-4),
+        (FIRST_MODEL, {"step": 10, "layers": 4, "gaps": False}, 1e-4),
+        (FIRST_MODEL, {"step": 10, "layers": 4}, 0.02),
+    ],
 )
-def test_a_run_can_start_from_a_model(command, data, tmp_path, model, gaps, metres):
+def test_a_run_can_start_from_a_model(command, data, tmp_path, model, network, metres):
     train = ["train", data, "--start-from", model, "--steps", 1, "--out", tmp_path / "run"]
     assert "another network" in command(*train, "--config", config(tmp_path))[2]
-    assert (
-        command(
-            *train,
-            "--config",
-            config(
-                tmp_path,
-                network={"gaps": gaps},
-                schedule={"rate": 1e-9, "muon_rate": 0, "batch": 2},
-            ),
-        )[0]
-        == 0
-    )
+    unchanging = {"rate": 1e-9, "muon_rate": 0, "batch": 2}
+    file = config(tmp_path, network=network, schedule=unchanging)
+    assert command(*train, "--config", file)[0] == 0
     history = two_people_meeting(3)[-10:]
     ours, shipped = (
         Forecaster.load(m).predict(history) for m in (tmp_path / "run/model.onnx", model)

@@ -4,9 +4,9 @@ validation: 0.08  # share of subjects, or of takes, held out
 network:
   kind: pair
   history: 10  # frames in
-  step: 10  # frames out in each pass of the rollout
+  step: 13  # frames out in each pass of the rollout
   width: 32
-  layers: 4
+  layers: 3
   dense_width: 384
   dense_blocks: 3
   both_ways: true

@@ -1,4 +1,4 @@
-# The shipped model's first run. Its data and commands are in weights/forecaster.md.
+# The shipped model. Its data and command are in weights/forecaster.md.
 sets:  # small sets count for more, and sets of repeated exercises for less
   train_solo: 1
   train_pairs: 3
@@ -9,7 +9,8 @@ sets:  # small sets count for more, and sets of repeated exercises for less
   kard: 1.4
   hrgym: 2
   precog: 4
-  accad: 0  # left out, to show how it does on walkers and runners whom it has not seen
-mix: {meetings: 0.15, strangers: 0.3, walks: 0.25, reshaped: 0.65, tracked: 0.5, stunts: 0.25}
-schedule: {steps: 11000, batch: 192, rate: 0.0012, muon_rate: 0, sketch_share: 0.86}
+  accad: 3
+network: {dropout: 0.05}
+mix: {meetings: 0.15, strangers: 0.3, walks: 0.3, reshaped: 0.65, tracked: 0.5, stunts: 0.25}
+schedule: {steps: 23000, batch: 192, rate: 0.0012, muon_rate: 0, sketch_share: 0.58}
 margin: 1.2
