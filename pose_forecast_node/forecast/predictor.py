@@ -74,7 +74,7 @@ class Predictor:
         return network_input(window, tracks.unseen, tracks.ages, gaps=self._forecaster.info.gaps)
 
 
-def batches(items: Iterable[T], scene_of: Callable[[T], Scene]) -> Iterator[list[T]]:
+def alike_scenes(items: Iterable[T], scene_of: Callable[[T], Scene]) -> Iterator[list[T]]:
     """In order, as `Predictor.run_together` takes them."""
     for _, alike in itertools.groupby(items, lambda item: len(scene_of(item).tracks.ids)):
         while batch := list(itertools.islice(alike, BATCH)):

@@ -1,6 +1,7 @@
 """A message in, and every output out. The node and `replay` share this."""
 
 import logging
+import os
 import traceback
 from contextlib import suppress
 
@@ -20,7 +21,7 @@ from pose_forecast_node.pipeline import Pipeline, Result
 
 log = logging.getLogger(__name__)
 
-TICK = 0.05  # seconds; between forecasts the robot moves, and the last one ages
+TICK = 0.05  # seconds without a forecast, in which the robot moves and the last one ages
 
 
 class OutputLoop:
@@ -38,7 +39,7 @@ class OutputLoop:
             self._consumers.append(MoveItObjects(transport).publish)
         self.features = FeatureTopics(transport, extractor)
         self._markers = Markers(transport, pipeline.forecaster.skeleton)
-        transport.every(TICK, self._tick)
+        self._postpone_tick = transport.every(TICK, self._tick)
 
     def receive(self, received: ReceivedMessage, arrived: float) -> None:
         """`arrived` is on the transport's steady clock."""
@@ -78,6 +79,8 @@ class OutputLoop:
         if len(result.person_ids) or result.scene.blind is None:  # empty would mean nobody
             self._forecasts.publish(forecast_cloud.encode(transport.factory, result))
         self.health.answered(now := transport.steady(), now - arrived, result)
+        os.sched_yield()  # Linux often wakes a subscriber on our core, where it would wait for us
+        self._postpone_tick()  # it would repeat what follows, and might hold up the next frame
         # The robot has its forecast. The rest uses the wait for the next frame, most urgent first.
         if self._separation:
             self._separation.publish()

@@ -60,8 +60,8 @@ class Transport(Protocol):
     def watchdog(self, fallbacks: Sequence[Fallback]) -> Callable[[], bool]:
         """Starts one that outlives the node. The function feeds it, and says if it is watching."""
 
-    def every(self, seconds: float, callback: Callable[[], None]) -> None:
-        """By the steady clock."""
+    def every(self, seconds: float, callback: Callable[[], None]) -> Callable[[], None]:
+        """By the steady clock. The function puts the next call off until `seconds` from now."""
 
     def now_ns(self) -> int:
         """ROS time."""

@@ -16,7 +16,7 @@ from typing import IO
 
 from pose_forecast_node.errors import InputError
 from pose_forecast_node.forecast.forecaster import Forecast, Forecaster
-from pose_forecast_node.forecast.predictor import batches
+from pose_forecast_node.forecast.predictor import alike_scenes
 from pose_forecast_node.perception.tracking.scene import Scene
 from pose_forecast_node.pipeline import Pipeline
 
@@ -61,7 +61,7 @@ def serve() -> None:
     """The other process. A full pipe holds it one batch ahead."""
     scenes, settings, model, first = pickle.load(sys.stdin.buffer)
     pipeline = Pipeline(settings, Forecaster.load(model, backend="cpu", coverage=settings.coverage))
-    for batch in batches(itertools.islice(scenes(pipeline), first, None), lambda scene: scene):
+    for batch in alike_scenes(itertools.islice(scenes(pipeline), first, None), lambda scene: scene):
         answers = zip(map(_input_of, batch), pipeline.predictor.run_together(batch), strict=True)
         pickle.dump(list(answers), sys.stdout.buffer)
         sys.stdout.flush()

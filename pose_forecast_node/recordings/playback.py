@@ -11,7 +11,7 @@ from typing import TypeVar
 from pose_forecast_node._util.drops import Drops
 from pose_forecast_node.errors import InputError, RecordingError
 from pose_forecast_node.forecast.model_info import FPS
-from pose_forecast_node.forecast.predictor import batches
+from pose_forecast_node.forecast.predictor import alike_scenes
 from pose_forecast_node.observation import Observation, ReceivedMessage
 from pose_forecast_node.occupancy.presence import Presence
 from pose_forecast_node.perception.sources.rig import Rig
@@ -82,7 +82,7 @@ def _forecasts(
     with ThreadPoolExecutor(1) as network:
         started = (
             (batch, network.submit(pipeline.predictor.run_together, [scene for _, scene in batch]))
-            for batch in batches(scenes, lambda item: item[1])
+            for batch in alike_scenes(scenes, lambda item: item[1])
         )
         for batch, bases in _one_ahead(started):
             results = []

@@ -38,6 +38,17 @@ class _BagPublisher:
         return self.wanted
 
 
+@dataclass
+class _BagTimer:
+    period_ns: int
+    callback: Callable[[], None]
+    since_ns: int = 0
+
+    @property
+    def due_ns(self) -> int:
+        return self.since_ns + self.period_ns
+
+
 class _BagClient:
     """A bag holds no services, so a call goes nowhere."""
 
@@ -62,7 +73,7 @@ class BagTransport:
         self.subscriptions: list[SideInput] = []
         self._now_ns: int | None = None
         self._early: list[tuple[str, Message]] = []
-        self._timers: list[tuple[int, Callable[[], None]]] = []
+        self._timers: list[_BagTimer] = []
 
     def publisher(
         self, topic: str, message_type: str, depth: int, *, latched: bool = False
@@ -97,8 +108,9 @@ class BagTransport:
     def watchdog(self, fallbacks: Sequence[Fallback]) -> Callable[[], bool]:
         return lambda: True
 
-    def every(self, seconds: float, callback: Callable[[], None]) -> None:
-        self._timers.append((round(seconds * NANOSECONDS), callback))
+    def every(self, seconds: float, callback: Callable[[], None]) -> Callable[[], None]:
+        self._timers.append(timer := _BagTimer(round(seconds * NANOSECONDS), callback))
+        return lambda: setattr(timer, "since_ns", self.now_ns())
 
     def now_ns(self) -> int:
         return self._now_ns or 0
@@ -113,13 +125,12 @@ class BagTransport:
             topic, message = self._early.pop(0)
             self._write(topic, now_ns, message)
         end = min(now_ns, start + MAX_SILENCE_NS)
-        due = [
-            (time, callback)
-            for period, callback in self._timers
-            for time in range((start // period + 1) * period, end + 1, period)
-        ]
-        for self._now_ns, callback in sorted(due, key=lambda tick: tick[0]):
-            callback()
+        for timer in self._timers:
+            if timer.due_ns <= start:  # at first, and after a long silence
+                timer.since_ns = start
+        while self._timers and (timer := min(self._timers, key=lambda t: t.due_ns)).due_ns <= end:
+            self._now_ns = timer.since_ns = timer.due_ns
+            timer.callback()
         self._now_ns = max(now_ns, start)
 
 

@@ -64,8 +64,11 @@ class NodeTransport(ExitStack):
         self.callback(watchdog.close)
         return watchdog.feed
 
-    def every(self, seconds: float, callback: Callable[[], None]) -> None:
-        self.callback(self._node.destroy_timer, wall_timer(self._node, seconds, callback))
+    def every(self, seconds: float, callback: Callable[[], None]) -> Callable[[], None]:
+        timer = wall_timer(self._node, seconds, callback)
+        self.callback(self._node.destroy_timer, timer)
+        postpone: Callable[[], None] = timer.reset
+        return postpone
 
     def now_ns(self) -> int:
         return int(self._node.get_clock().now().nanoseconds)
