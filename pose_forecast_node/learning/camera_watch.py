@@ -4,7 +4,7 @@ import numpy as np
 
 from pose_forecast_node._util.arrays import Floats
 
-# Squared distances between situations. The second is about 0.45 m, or a turn of 13 degrees.
+# Squared distances between situations. The second is about 0.45 m, or a turn of 35 degrees.
 SAME_MOTION, SAME_PLACE = 0.06, 0.01
 SPANS = np.array([900, 25])  # samples over which agreement is averaged: as a rule, and lately
 ENOUGH, USUALLY, COLLAPSE = 180, 0.25, 0.25

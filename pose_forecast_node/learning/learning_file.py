@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.linalg import LinAlgError
 
 from pose_forecast_node._util.files import staged
 from pose_forecast_node.errors import InputError
@@ -22,6 +23,7 @@ from pose_forecast_node.settings import Settings
 
 LEARNING_FORMAT = 2
 MAX_FILE_BYTES = 1 << 30  # unpacked
+DAMAGED = (OSError, LookupError, TypeError, ValueError, LinAlgError, zipfile.BadZipFile, zlib.error)
 FIX = "Move it away, or name another learning_file."
 
 
@@ -142,5 +144,5 @@ def _opened(path: Path) -> Iterator[Mapping[str, Any]]:
             yield saved
     except InputError:
         raise
-    except (OSError, LookupError, TypeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+    except DAMAGED as error:
         raise InputError(f"{path} is not a readable learning file ({error}). {FIX}") from error

@@ -13,6 +13,8 @@ FAR = 2.0
 DISTINCT = 0.01  # a moment nearer than this to a kept one is not kept, so idling pushes nothing out
 # Seconds before a moment can earn another a small radius. Else a new task would vouch for itself.
 PROBATION = 10.0
+# A worker who stands at a bench turns a little at will. A camera that turns also moves them.
+MOSTLY_PLACE = np.array([1, 1, 1, 1, 0.15, 0.15])
 
 
 def moment_type(frames: int, joints: int) -> "np.dtype[np.void]":
@@ -67,7 +69,7 @@ class MotionMemory:
         halves = self._halves[1, :count] + self._on_probation[1, :count]
         slots = (halves - situations[:, WHERE:] @ self.situations[WHERE:, :count]).argmin(1)
         gaps = np.square(situations - self.situations[:, slots].T)
-        return gaps[:, WHERE:].sum(1) + self._on_probation[1, slots], gaps[:, :WHERE].sum(1)
+        return gaps[:, WHERE:].sum(1) + self._on_probation[1, slots], gaps[:, :WHERE] @ MOSTLY_PLACE
 
     def add(self, moment: bytes, situation: Floats, *, proven: bool = False) -> None:
         slot, self._next = self._next, (self._next + 1) % CAPACITY

@@ -16,7 +16,8 @@ def write_video(path, milliseconds, rotation=0):
     picture[:16, :16] = 255
     with av.open(str(path), "w", options={"movflags": "faststart"}) as container:
         stream = container.add_stream("mpeg4", rate=1000, width=64, height=48)
-        stream.set_display_rotation(rotation)
+        if rotation:
+            stream.set_display_rotation(rotation)
         for moment in milliseconds:
             frame = av.VideoFrame.from_ndarray(picture)
             frame.pts, frame.time_base = moment, Fraction(1, 1000)

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from pose_forecast_node import Forecaster
 from pose_forecast_node.errors import InputError
@@ -208,6 +209,16 @@ def test_a_moved_camera_is_noticed(forecaster, learned):
         assert any("camera" in note for note in pipeline.learning.notes()) == noticed
         base = run(forecaster, ROUTINE[220:240])[-1]
         assert (result.radii >= base.radii - 1e-4).all() == noticed
+
+
+def test_workers_who_turn_a_little_at_their_bench_are_not_a_moved_camera(forecaster):
+    places = np.array([[[2, 0, 0.9]], [[2, 3, 0.9]]])
+    jitter = np.random.default_rng(0).normal(0, 0.003, (1300, 2, 13, 3))
+    turned = Rotation.from_euler("z", 20, degrees=True).apply(BODY_13.rest_pose.copy())
+    for later, noticed in ((turned, False), (BODY_13.rest_pose + [1, 0, 0], True)):
+        poses = np.repeat([BODY_13.rest_pose, later], [1000, 300], 0)[:, None] + places + jitter
+        run(forecaster, poses, pipeline=(pipeline := pipeline_with(forecaster, learn=True)))
+        assert bool(pipeline.learning.notes()) == noticed
 
 
 def test_the_memory_is_bounded_and_idling_does_not_fill_it(forecaster, monkeypatch):

@@ -37,8 +37,9 @@ def test_every_output_is_written_and_the_timers_run_through_a_silence(tmp_path):
         (time - stamp(0)) / 1e9: message.data for time, message in topics["speed_scale"].items()
     }
     assert np.diff(list(scale)).max() == pytest.approx(0.05)
-    assert [scale[time] for time in (0.96, 1.35, 1.45, 1.5, 2.95, 3.4, 3.6)] == pytest.approx(
-        [1, 1, 0.7, 0, 0, 0.6, 1]
+    assert np.diff(list(scale))[:24] == pytest.approx(0.04)  # the timer waits while frames come
+    assert [scale[time] for time in (0.96, 1.36, 1.46, 1.51, 2.96, 3.4, 3.6)] == pytest.approx(
+        [1, 1, 2 / 3, 0, 0, 0.68, 1]
     )
     levels = [message.status[0].level for message in topics["diagnostics"].values()]
     assert levels == [0, 0, 2, 2, 2, 2, 0]

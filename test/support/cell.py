@@ -40,7 +40,7 @@ class Cell:
         self.heard[topic.split("/")[-1]].append(message)
 
     def link(self, parent, child, at=(0, 0, 0), turn=None, static=True):
-        pose = (*at, *(turn or Rotation.identity()).as_quat())
+        pose = (*at, *(Rotation.identity() if turn is None else turn).as_quat())
         self.pipeline.transforms.add(StampedTransform(parent, child, self.now, pose), static=static)
 
     @property
