@@ -21,8 +21,8 @@ from pose_forecast_node.robot.trajectory import Trajectory
 from pose_forecast_node.settings import Settings
 
 # A radius holds one joint in every direction. A body's reach in one direction, toward the arm,
-# needs this share of it to be passed about as rarely. Calibrated on three real trackers.
-ONE_SIDED = 0.4
+# needs this share of it to be passed about as rarely. Calibrated on seven training sets.
+ONE_SIDED = 0.5
 IN_VIEW = 0.2  # seconds. Someone unseen for longer, or seen for less, keeps their whole radii
 
 
