@@ -3,7 +3,8 @@
 `recall` reads the videos in FOLDER, with people.json: {video: {frame: [box as shares]}}.
 The others read color/, depth/ in millimetres and intrinsics.json, of two people about 2.3 m off:
 `distance`, `newcomer`, `limbs`, `latency`, and `record`, which writes recording.db3 for the camera
-node's `recording` parameter. Run it with PYTHONPATH=test.
+node's `recording` parameter. Run it with PYTHONPATH=test, and OPENBLAS_NUM_THREADS=1 as the nodes
+set it: idle BLAS workers spin, and would count as CPU time.
 """
 
 import itertools

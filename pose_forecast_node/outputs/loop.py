@@ -1,7 +1,6 @@
 """A message in, and every output out. The node and `replay` share this."""
 
 import logging
-import os
 import traceback
 from contextlib import suppress
 
@@ -79,7 +78,6 @@ class OutputLoop:
         if len(result.person_ids) or result.scene.blind is None:  # empty would mean nobody
             self._forecasts.publish(forecast_cloud.encode(transport.factory, result))
         self.health.answered(now := transport.steady(), now - arrived, result)
-        os.sched_yield()  # Linux often wakes a subscriber on our core, where it would wait for us
         self._postpone_tick()  # it would repeat what follows, and might hold up the next frame
         # The robot has its forecast. The rest uses the wait for the next frame, most urgent first.
         if self._separation:
