@@ -68,6 +68,7 @@ class Mix(_Section, frozen=True):
     stunts: Positive = 0.4  # weight of windows in which the torso is far from upright
     fast: Positive = 3.0  # weight of windows in which someone moves at over 1.5 m/s
     walks: Annotated[float, Meta(ge=0)] = 0.0  # weight of steady walks and runs that are carried on
+    curves: Share = 0.0  # those walks that are bent into an arc, without which it ignores a turn
     speeds: Annotated[tuple[Positive, ...], Meta(min_length=1)] = (
         0.68,
         0.78,

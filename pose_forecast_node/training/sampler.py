@@ -1,9 +1,10 @@
 """Draws training batches of pairs from clips of one or two people."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,7 +15,7 @@ from pose_forecast_node.training.augment import Augmenter
 from pose_forecast_node.training.config import Mix
 from pose_forecast_node.training.draws import CPU, LEAD_IN, normal, shuffled, uniform
 from pose_forecast_node.training.occlusion import Occluder
-from pose_forecast_node.training.strides import walks_on
+from pose_forecast_node.training.strides import curved, walks_on
 from pose_forecast_node.training.windows import WindowPool
 
 FAR = 20.0  # metres between two solo clips that must not see each other
@@ -64,12 +65,7 @@ class Sampler:
         self._pools, amounts = {}, {1: 0.0, 2: 0.0}
         weighted = list(zip(clips, weights or [1.0] * len(clips), strict=True))
         if mix.walks and skeleton.legs.any():
-            weighted += [
-                (walk, weight * mix.walks * share)
-                for clip, weight in weighted
-                if clip.shape[1] == 1
-                for walk, share in walks_on(clip, skeleton)
-            ]
+            weighted += _made_up_walks(weighted, skeleton, mix, seed)
         for people in amounts:
             if group := [(c, w) for c, w in weighted if c.shape[1] == people and len(c) >= frames]:
                 usable, chances = zip(*group, strict=True)
@@ -143,3 +139,14 @@ class Sampler:
         pairs[:, 1, ..., 0] += torch.where(gaps.amin(1) < COLLISION, FAR, apart)[:, None, None]
         pairs[:, 1, ..., 2] += 0.1 * normal(rng, count, 1, 1)
         return pairs
+
+
+def _made_up_walks(
+    weighted: Sequence[tuple[Floats, float]], skeleton: Skeleton, mix: Mix, seed: int
+) -> Iterator[tuple[Floats, float]]:
+    rng = np.random.default_rng(seed)
+    for clip, weight in [solo for solo in weighted if solo[0].shape[1] == 1]:
+        for walk, share in walks_on(clip, skeleton):
+            bent = rng.random() < mix.curves
+            shown = curved(walk, skeleton, rng.uniform(-1, 1)) if bent else walk
+            yield shown, weight * mix.walks * share

@@ -18,6 +18,7 @@ STEP_MISMATCH = 0.11  # metres a joint, between a pose and the mirror image of t
 PACE_CHANGE = 0.3  # share of the speed; more is someone who starts or stops
 STRAIGHT = np.cos(np.radians(12))  # between two spans; a pelvis sways by about half of that
 SPAN = 10  # frames
+FASTEST_TURN, HARDEST_TURN = 1.2, 1.5  # rad/s, and m/s^2 to the side
 COMPARED = np.arange(-3, 1)  # frames up to a cut
 BLEND = 4.0  # frames in which the mismatch dies away
 
@@ -31,7 +32,7 @@ def walks_on(clip: Floats, skeleton: Skeleton) -> list[tuple[Floats, float]]:
     cuts = np.arange(len(motion) - 1, STEP_FRAMES[-1] - COMPARED[0] - 1, -CUT_EVERY)
     pelvis = skeleton.pelvis @ motion
     earlier, lately = np.diff([pelvis[cuts - back * SPAN, :2] for back in (2, 1, 0)], axis=0)
-    # Someone who turns stays in view, so the recordings already show what they do next.
+    # Repeating the mirror image of a turning step would zigzag.
     straight = (earlier * lately).sum(1) > STRAIGHT * norm(earlier) * norm(lately)
     speeds = norm(lately) * FPS / SPAN
     return [
@@ -40,6 +41,17 @@ def walks_on(clip: Floats, skeleton: Skeleton) -> list[tuple[Floats, float]]:
         if speed > SLOWEST_WALK
         and (piece := _walk_on(motion[:cut], pelvis[:cut], skeleton)) is not None
     ]
+
+
+def curved(walk: Floats, skeleton: Skeleton, sharpness: float) -> Floats:
+    """A walk (frames, 1, J, 3) bent into an arc. `sharpness` is from -1 to 1, and left above 0."""
+    floor = walk[:, 0, :, :2] @ np.array([1, 1j])
+    pelvis = floor @ skeleton.pelvis
+    strides = np.diff(pelvis, prepend=pelvis[0])
+    rate = sharpness * min(FASTEST_TURN, HARDEST_TURN / (np.abs(strides).mean() * FPS))
+    turns = np.exp(1j * rate * np.arange(len(walk)) / FPS)
+    floor = np.cumsum(strides * turns)[:, None] + (floor - pelvis[:, None]) * turns[:, None]
+    return np.stack([floor.real, floor.imag, walk[:, 0, :, 2]], -1)[:, None]
 
 
 def _walk_on(motion: Floats, pelvis: Floats, skeleton: Skeleton) -> Floats | None:

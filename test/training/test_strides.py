@@ -5,9 +5,16 @@ import torch
 
 from pose_forecast_node.simulation.people import STRIDE_LENGTH, _gait
 from pose_forecast_node.skeleton.body import BODY_13
+from pose_forecast_node.skeleton.geometry import norm
 from pose_forecast_node.training.config import AS_RECORDED
 from pose_forecast_node.training.sampler import Sampler
-from pose_forecast_node.training.strides import AFTER_CUT, BEFORE_CUT, walks_on
+from pose_forecast_node.training.strides import (
+    AFTER_CUT,
+    BEFORE_CUT,
+    FASTEST_TURN,
+    curved,
+    walks_on,
+)
 
 
 def walking(speeds, heading=0.7):
@@ -32,14 +39,18 @@ def test_someone_who_stands_stops_or_has_hidden_joints_is_not_carried_on():
         assert walks_on(clip, BODY_13) == []
 
 
-@pytest.mark.parametrize("radius", [1.3, -2.0])
-def test_someone_who_walks_a_curve_is_not_carried_straight_on(radius):
-    clip = walking(np.full(60, 1.25), 0)
-    distance = BODY_13.pelvis @ clip[:, :1, :, 0, None]
-    ground = clip[..., 0] - distance + 1j * (clip[..., 1] - radius)
-    ground *= np.exp(1j * distance / radius)
-    assert walks_on(clip, BODY_13)
-    assert walks_on(np.stack([ground.real, ground.imag, clip[..., 2]], -1), BODY_13) == []
+@pytest.mark.parametrize("sharpness", [0.7, -0.6])
+def test_a_walk_that_is_bent_keeps_its_pace_and_body_and_is_not_carried_straight_on(sharpness):
+    straight = walking(np.full(51, 1.0), 0)
+    bent = curved(straight, BODY_13, sharpness)
+    steps = np.diff(BODY_13.pelvis @ bent[:, 0], axis=0)[:, :2] @ [1, 1j]
+    facing = (BODY_13.leftward @ bent[1:, 0])[:, :2] @ [-1j, 1]
+    assert np.abs(steps) == pytest.approx(0.04)
+    assert np.angle(steps[-1]) == pytest.approx(2 * FASTEST_TURN * sharpness)
+    assert np.angle(facing / steps) == pytest.approx(0, abs=1e-6)
+    assert norm(bent - bent[:, :, :1]) == pytest.approx(norm(straight - straight[:, :, :1]))
+    assert walks_on(straight, BODY_13)
+    assert walks_on(bent, BODY_13) == []
 
 
 def test_a_runner_whose_clip_is_too_short_for_a_window_is_still_learned_from():

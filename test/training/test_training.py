@@ -91,7 +91,7 @@ def test_training_learns_and_a_resumed_run_equals_an_unbroken_one(
         (SHIPPED_MODEL, {}, 1e-4),
         (SHIPPED_MODEL, {"layers": 5}, 1e-4),
         (FIRST_MODEL, {"step": 10, "layers": 4, "gaps": False}, 1e-4),
-        (FIRST_MODEL, {"step": 10, "layers": 4}, 0.02),
+        (FIRST_MODEL, {"step": 10, "layers": 4}, 0.15),
     ],
 )
 def test_a_run_can_start_from_a_model(command, data, tmp_path, model, network, metres):

@@ -27,6 +27,7 @@ mix:  # shares of each batch
   stunts: 0.4
   fast: 3
   walks: 0
+  curves: 0
   speeds: [0.68, 0.78, 0.86, 0.93, 1, 1.07, 1.15, 1.24, 1.35]
 schedule:
   steps: 13000

@@ -1,4 +1,4 @@
-# The shipped model. Its data and command are in weights/forecaster.md.
+# The shipped model's first run. Its data and commands are in weights/forecaster.md.
 sets:  # small sets count for more, and sets of repeated exercises for less
   train_solo: 1
   train_pairs: 3
