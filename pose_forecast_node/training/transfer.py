@@ -15,8 +15,11 @@ def can_transfer(earlier: PairNetwork, network: PairNetwork) -> bool:
 def transfer(earlier: PairNetwork, network: PairNetwork) -> None:
     """Inputs, passes and layers that `earlier` lacks start with no effect."""
     weights = earlier.state_dict()
-    # The plan's terms are those that sketch the nearest path to the earlier one.
-    terms = (torch.linalg.pinv(network.sketch.double()) @ earlier.sketch.double()).float()
+    # The plan's terms are those nearest to the earlier plan: as each pass reads it, if the passes
+    # are the same, and otherwise as a path.
+    same_passes = earlier.shape.step == network.shape.step
+    old, new = (n.plan_basis.flatten(0, 1) if same_passes else n.sketch for n in (earlier, network))
+    terms = (torch.linalg.pinv(new.double()) @ old.double()).float()
     for name in ("plan.weight", "plan.bias"):
         plan = terms @ weights[name].reshape(earlier.plan_terms, -1)
         weights[name] = plan.reshape(-1, *weights[name].shape[1:])
