@@ -23,7 +23,7 @@ from pose_forecast_node.training.sampler import Sampler
 REHEARSAL_MIX = Mix(
     strangers=0.6, meetings=0, tracked=0.25, damped=0, stunts=1, fast=1, speeds=(0.6, 1.0, 1.6, 2.4)
 )
-RADIUS_WEIGHT = 0.08  # the site's own loss presses radii down with only 0.02
+RADIUS_WEIGHT = 0.08  # against the site's own loss, which presses radii down
 MAX_REHEARSED_FRAMES = 20_000
 
 
