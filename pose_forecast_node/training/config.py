@@ -51,6 +51,14 @@ class PaperShape(_Shape, frozen=True, tag="paper"):
     gaps: ClassVar[bool] = False
 
 
+class Steady(_Section, frozen=True):
+    """How far a step may be from straight and even, and still be carried on."""
+
+    turn: Annotated[float, Meta(gt=0, lt=90)] = 12  # degrees in 0.4 s; a pelvis sways by about 6
+    mismatch: Positive = 0.11  # metres a joint, from the mirror image of the pose a step before
+    pace: Share = 0.3  # change of speed; more is someone who starts or stops
+
+
 class Mix(_Section, frozen=True):
     """What a batch is made of."""
 
@@ -68,6 +76,7 @@ class Mix(_Section, frozen=True):
     stunts: Positive = 0.4  # weight of windows in which the torso is far from upright
     fast: Positive = 3.0  # weight of windows in which someone moves at over 1.5 m/s
     walks: Annotated[float, Meta(ge=0)] = 0.0  # weight of steady walks and runs that are carried on
+    steady: Steady = Steady()
     curves: Share = 0.0  # those walks that are bent into an arc, without which it ignores a turn
     speeds: Annotated[tuple[Positive, ...], Meta(min_length=1)] = (
         0.68,
@@ -110,6 +119,7 @@ class Schedule(_Section, frozen=True):
     final_rate: Positive | None = None
     # Share of the steps that train the dense path alone, which is several times cheaper.
     sketch_share: Annotated[float, Meta(ge=0, lt=1)] = 0.6
+    relative: Share = 0.0  # each person's error is divided by their radius to this power
     loss_frames: Annotated[int, Meta(ge=1, le=25)] = 25
     clip_norm: Positive | None = 1.0
 

@@ -84,4 +84,6 @@ class _Step(nn.Module):
         # In logarithms, so that the small radii of people who stand count as much as a runner's.
         excess = torch.log((errors.detach() + LEAST_ERROR) / radii) * known
         pinball = torch.maximum(RADIUS_QUANTILE * excess, (RADIUS_QUANTILE - 1) * excess)
-        return (errors * known)[:, :frames].mean() + pinball.mean()
+        # Otherwise the people who are least predictable decide most of each step.
+        weights = radii.detach()[:, -1:].mean(3, keepdim=True) ** -self._schedule.relative
+        return (errors * known * weights / weights.mean())[:, :frames].mean() + pinball.mean()

@@ -146,7 +146,7 @@ def _made_up_walks(
 ) -> Iterator[tuple[Floats, float]]:
     rng = np.random.default_rng(seed)
     for clip, weight in [solo for solo in weighted if solo[0].shape[1] == 1]:
-        for walk, share in walks_on(clip, skeleton):
+        for walk, share in walks_on(clip, skeleton, mix.steady):
             bent = rng.random() < mix.curves
             shown = curved(walk, skeleton, rng.uniform(-1, 1)) if bent else walk
             yield shown, weight * mix.walks * share

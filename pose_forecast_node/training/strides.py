@@ -10,20 +10,18 @@ from pose_forecast_node._util.arrays import Floats
 from pose_forecast_node.forecast.model_info import FPS
 from pose_forecast_node.skeleton.body import Skeleton
 from pose_forecast_node.skeleton.geometry import norm
+from pose_forecast_node.training.config import Steady
 
 STEP_FRAMES = np.arange(7, 21)  # from a sprint to a stroll
 CUT_EVERY, BEFORE_CUT, AFTER_CUT = 6, 20, 45  # frames
 SLOWEST_WALK = 0.5  # m/s
-STEP_MISMATCH = 0.11  # metres a joint, between a pose and the mirror image of the one a step before
-PACE_CHANGE = 0.3  # share of the speed; more is someone who starts or stops
-STRAIGHT = np.cos(np.radians(12))  # between two spans; a pelvis sways by about half of that
 SPAN = 10  # frames
 FASTEST_TURN, HARDEST_TURN = 1.2, 1.5  # rad/s, and m/s^2 to the side
 COMPARED = np.arange(-3, 1)  # frames up to a cut
 BLEND = 4.0  # frames in which the mismatch dies away
 
 
-def walks_on(clip: Floats, skeleton: Skeleton) -> list[tuple[Floats, float]]:
+def walks_on(clip: Floats, skeleton: Skeleton, steady: Steady) -> list[tuple[Floats, float]]:
     """Pieces of a clip (frames, 1, J, 3) that lead up to a straight, steady step, which repeats.
 
     Each comes with the square of its speed in m/s as a weight: the faster, the more were lost.
@@ -33,13 +31,15 @@ def walks_on(clip: Floats, skeleton: Skeleton) -> list[tuple[Floats, float]]:
     pelvis = skeleton.pelvis @ motion
     earlier, lately = np.diff([pelvis[cuts - back * SPAN, :2] for back in (2, 1, 0)], axis=0)
     # Repeating the mirror image of a turning step would zigzag.
-    straight = (earlier * lately).sum(1) > STRAIGHT * norm(earlier) * norm(lately)
+    straight = (earlier * lately).sum(1) > np.cos(np.radians(steady.turn)) * norm(earlier) * norm(
+        lately
+    )
     speeds = norm(lately) * FPS / SPAN
     return [
         (piece[:, None], float(speed**2))
         for cut, speed in zip(cuts[straight] + 1, speeds[straight], strict=True)
         if speed > SLOWEST_WALK
-        and (piece := _walk_on(motion[:cut], pelvis[:cut], skeleton)) is not None
+        and (piece := _walk_on(motion[:cut], pelvis[:cut], skeleton, steady)) is not None
     ]
 
 
@@ -54,7 +54,7 @@ def curved(walk: Floats, skeleton: Skeleton, sharpness: float) -> Floats:
     return np.stack([floor.real, floor.imag, walk[:, 0, :, 2]], -1)[:, None]
 
 
-def _walk_on(motion: Floats, pelvis: Floats, skeleton: Skeleton) -> Floats | None:
+def _walk_on(motion: Floats, pelvis: Floats, skeleton: Skeleton, steady: Steady) -> Floats | None:
     """The next step is the last one's mirror image, moved on by its length."""
     starts = len(motion) - 1 - STEP_FRAMES
     travel = (pelvis[-1] - pelvis[starts]) * [1, 1, 0]
@@ -71,8 +71,8 @@ def _walk_on(motion: Floats, pelvis: Floats, skeleton: Skeleton) -> Floats | Non
     ]
     best = int(np.argmin(norm(np.array(errors)).mean((1, 2))))
     earlier, lately = (norm(pelvis[at] - pelvis[at - 3]) for at in (starts[best], -1))
-    steady = abs(lately - earlier) < PACE_CHANGE * lately
-    if not (steady and norm(errors[best]).mean() < STEP_MISMATCH):  # also if a joint is NaN
+    even = abs(lately - earlier) < steady.pace * lately
+    if not (even and norm(errors[best]).mean() < steady.mismatch):  # also if a joint is NaN
         return None
     fading = np.exp(-np.arange(1, STEP_FRAMES[best] + 1) / BLEND)[:, None, None]
     steps = [stepped(motion[starts[best] + 1 :], best) + fading * errors[best][-1]]

@@ -27,6 +27,7 @@ mix:  # shares of each batch
   stunts: 0.4
   fast: 3
   walks: 0
+  steady: {turn: 12, mismatch: 0.11, pace: 0.3}
   curves: 0
   speeds: [0.68, 0.78, 0.86, 0.93, 1, 1.07, 1.15, 1.24, 1.35]
 schedule:
@@ -36,3 +37,4 @@ schedule:
   muon_rate: 0.003
   weight_decay: 0.2
   sketch_share: 0.6
+  relative: 0
