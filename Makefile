@@ -1,12 +1,14 @@
-PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 PYTEST := PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest -q --durations 10 -p no:cacheprovider
 
-# A sourced ROS is used as it is. Without one, ROS comes from wheels, inside .venv.
+# A sourced ROS is used as it is, with its own Python. Without one, ROS comes from wheels, inside
+# .venv, on the Python that .python-version names if that is installed.
 ifdef ROS_DISTRO
+PYTHON ?= python3
 VENV_FLAGS := --system-site-packages
 else
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 ROS := ,ros-wheels
 ROS_TEST := ,ros-wheels-test
 endif

@@ -88,7 +88,7 @@ def _unpacked_depth(image: Message) -> np.ndarray:
     if start and image.format.startswith("32FC1"):
         _, scale, offset = _DEPTH_HEADER.unpack_from(data)
         with np.errstate(all="ignore"):
-            return np.where(values > 0, scale / (values.astype(np.float32) - offset), 0)
+            values = np.where(values > 0, scale / (values.astype(np.float32) - offset), 0)
     return values
 
 

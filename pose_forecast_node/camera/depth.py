@@ -121,7 +121,8 @@ def _read(frame: RgbdFrame, pixels: Floats) -> Floats:
     x, y = pixels[..., 0].round(), pixels[..., 1].round()
     inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
     depths = frame.depth[np.where(inside, y, 0).astype(int), np.where(inside, x, 0).astype(int)]
-    return np.where(inside & (depths > 0.1) & (depths < 19.9), depths, np.nan)
+    metres: Floats = np.where(inside & (depths > 0.1) & (depths < 19.9), depths, np.nan)
+    return metres
 
 
 def _near(depths: Floats, base: float, slack: float) -> Floats:

@@ -127,7 +127,7 @@ class PersonFinder:
         for person, body in followed:
             if share_within(box := within(body.box, self._image), region) > 0.7:
                 best = scores[overlap(boxes, box) > ITS_BOX].max(initial=0)
-                person.score = max(person.score * FADE, best)
+                person.score = max(person.score * FADE, float(best))
         # Someone who is cut by the region's edge is whole in another region.
         margin = 0.02 * np.tile(region[2:] - region[:2], 2)
         cut = ((np.abs(boxes - region) < margin) & (region != self._image)).any(1)

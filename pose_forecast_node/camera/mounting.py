@@ -39,7 +39,7 @@ class CameraMount:
         return np.eye(3) if self._level is None else OPTICAL_AXES.T @ self._level
 
     def links(self) -> list[StampedTransform]:
-        axes = {self._settings.optical_frame: OPTICAL_AXES}
+        axes: dict[str, Floats] = {self._settings.optical_frame: OPTICAL_AXES}
         if self._level is not None:
             axes[self.frame] = self._level
         parent = f"{self._settings.camera_name}_link"

@@ -52,7 +52,7 @@ class Ssd:
 
     def detect(self, rgb: Pixels, region: Floats) -> Detecting:
         corner, size = region[:2], region[2:] - region[:2]
-        view = np.column_stack([np.diag(size / self._first.width), corner])
+        view = np.c_[np.diag(size / self._first.width), corner]
         outputs = self._first.run(self._first.crop(rgb, view), -1, 1)
         for network in self._rest:
             yield

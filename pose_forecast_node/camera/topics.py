@@ -134,7 +134,8 @@ class FramePairer:
         """(4, 4) from the depth lens to the colour lens."""
         poses = [self._calibration.get(role) for role in ("color_pose", "depth_pose")]
         if None not in poses:
-            return _matrix(poses[0]) @ np.linalg.inv(_matrix(poses[1]))
+            between: Floats = _matrix(poses[0]) @ np.linalg.inv(_matrix(poses[1]))
+            return between
         if not self._transforms.connects(frame, depth_frame):
             raise InputError(
                 f"Depth is not aligned to colour, and TF does not connect '{depth_frame}' to "

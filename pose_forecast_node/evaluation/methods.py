@@ -112,7 +112,8 @@ class ForecastFile:
         shapes = {"positions": (rows, steps, joints, 3), "radii": (rows, steps, joints)}
         arrays = self._file.read(shapes)
         prediction = Prediction(*(_checked(self._name, k, v, shapes[k]) for k, v in arrays.items()))
-        self._distance += np.median(norm(prediction.positions[0] - batch.window[-1]), 1).sum()
+        jumps = norm(prediction.positions[0] - batch.window[-1])
+        self._distance += float(np.median(jumps, 1).sum())
         self._rows += rows
         return prediction
 

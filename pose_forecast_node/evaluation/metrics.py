@@ -56,7 +56,8 @@ def aligned_errors(poses: Floats, truth: Floats) -> Floats:
     rotations = _best_rotations(np.einsum("ajn,bjn->abn", ours, theirs))
     misses = np.einsum("ajn,abn->bjn", ours, rotations) - theirs
     errors = np.sqrt(np.einsum("ajn,ajn->jn", misses, misses))
-    return np.where(seen & (count >= 3), errors, np.nan).T.reshape(poses.shape[:-1])
+    aligned: Floats = np.where(seen & (count >= 3), errors, np.nan).T.reshape(poses.shape[:-1])
+    return aligned
 
 
 def _best_rotations(covariances: Floats) -> Floats:

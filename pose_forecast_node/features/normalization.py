@@ -81,4 +81,5 @@ def _bones_with_gaps(poses: Floats) -> Floats:
     guess = rigid_fit(rest * theirs / np.maximum(ours, 1e-9), core)
     poses[..., _CORE, :] = np.where(np.isnan(core) & enough, guess, core)
     unknown = np.abs(BONES) @ np.isnan(poses) > 0
-    return np.where(unknown, np.nan, BONES @ np.nan_to_num(poses))
+    bones: Floats = np.where(unknown, np.nan, BONES @ np.nan_to_num(poses))
+    return bones

@@ -24,7 +24,7 @@ MIN_RECOGNISED, MAX_MISTAKEN = 0.25, 0.1  # shares of a take
 def performers(people: Sequence[PoseSequence]) -> list[PoseSequence]:
     """Whoever moves most and for longest, and then any who come close to that."""
     movement = np.array([_movement(person) for person in people])
-    ranked = np.argsort(-movement, kind="stable")[:MAX_PERFORMERS]
+    ranked = np.argsort(-movement, kind="stable")[:MAX_PERFORMERS].tolist()
     return [people[index] for index in ranked if movement[index] >= RIVAL * movement.max()]
 
 
@@ -41,7 +41,7 @@ def moving_span(take: PoseSequence) -> tuple[float, float]:
     embeddings, ends = take.smoothed(JITTER), []
     for end in (0, -1):
         apart = norm(embeddings - embeddings[end])
-        moved = take.times[apart > max(STILL, STILL_SHARE * apart.max())]
+        moved = take.times[apart > max(STILL, STILL_SHARE * float(apart.max()))]
         if not len(moved):
             raise InputError(f"{take.name} does not move, and a task is known by its movement.")
         ends.append(float(moved[end]))

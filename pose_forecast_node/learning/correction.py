@@ -14,7 +14,8 @@ FORGETTING = 2e-5  # how far each sample takes what is known back toward knowing
 
 def by_rows(rows: Floats, matrix: Floats) -> Floats:
     """`rows @ matrix`. For a few rows, BLAS spends longer repacking the matrix than on that."""
-    return (rows[:, None] @ matrix)[:, 0] if len(rows) < 4 else rows @ matrix
+    product: Floats = (rows[:, None] @ matrix)[:, 0] if len(rows) < 4 else rows @ matrix
+    return product
 
 
 class StreamingKernel:

@@ -70,7 +70,7 @@ def _people(grid: Points, layout: Layout) -> Ints:
     if "person_id" in (grid.dtype.names or ()):
         ids, person = np.unique(grid["person_id"].reshape(-1), return_inverse=True)
         if len(ids) > 1:
-            return person
+            return np.asarray(person, int)
     return np.arange(grid.size) // layout.size
 
 

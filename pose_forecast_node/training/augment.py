@@ -161,7 +161,8 @@ def _tracker_filter(history: int, frames: int, rng: np.random.Generator) -> Floa
     memory = (rng.uniform(0, 0.65) * (rng.random() < 0.7)) ** max(period, 1)
     for index in range(1, len(samples)):
         samples[index] += memory * (samples[index - 1] - samples[index])
-    return interpolation_weights(times, stamps) @ samples
+    resampled: Floats = interpolation_weights(times, stamps) @ samples
+    return resampled
 
 
 def _tracker_noise(skeleton: Skeleton, frames: int, rng: np.random.Generator) -> Floats:
@@ -182,8 +183,8 @@ def _tracker_noise(skeleton: Skeleton, frames: int, rng: np.random.Generator) ->
         own * looseness * smooth(span, joints) + shared * smooth(span, 1)
         for span, own, shared in ((0.3, 0.0015, 0.0007), (1.2, 0.003, 0.003), (4, 0.007, 0.007))
     )
-    jumps = rng.random((count, frames, joints, 1)) < 0.0007 * looseness
-    jumps = jumps * rng.normal(0, 0.04, (count, frames, joints, 3))
+    jumping = rng.random((count, frames, joints, 1)) < 0.0007 * looseness
+    jumps = jumping * rng.normal(0, 0.04, (count, frames, joints, 3))
     # A tracker that is unsure of a limb changes its mind, over a few frames. Most of all for legs.
     carries = skeleton.limb_carries
     unsure = (

@@ -85,5 +85,6 @@ class _Step(nn.Module):
         excess = torch.log((errors.detach() + LEAST_ERROR) / radii) * known
         pinball = torch.maximum(RADIUS_QUANTILE * excess, (RADIUS_QUANTILE - 1) * excess)
         # Otherwise the people who are least predictable decide most of each step.
-        weights = radii.detach()[:, -1:].mean(3, keepdim=True) ** -self._schedule.relative
-        return (errors * known * weights / weights.mean())[:, :frames].mean() + pinball.mean()
+        weights = radii.detach()[:, -1:].mean(3, keepdim=True).pow(-self._schedule.relative)
+        weighted: Tensor = errors * known * weights / weights.mean()
+        return weighted[:, :frames].mean() + pinball.mean()

@@ -171,7 +171,8 @@ def _smoothed(recording: Recording) -> Recording:
 
 
 def _cost(gaps: Floats) -> float:
-    return float(np.minimum(gaps[~np.isnan(gaps)], SAME_POSE).sum() / max((gaps >= 0).sum(), 1))
+    known = gaps[~np.isnan(gaps)]
+    return float(np.minimum(known, SAME_POSE).sum()) / max(len(known), 1)
 
 
 def _rigid(points: Floats, targets: Floats, weights: Floats | None = None) -> Floats:

@@ -237,7 +237,8 @@ class Fusion:
         offsets = poses - trunk[:, None]
         behind = sight @ offsets.swapaxes(1, 2)
         aside = norm(offsets)[:, None] ** 2 - behind**2
-        return np.where((behind > 0.08) & (aside < TRUNK_WIDTH**2), BEHIND_TRUNK, 1)
+        weights: Floats = np.where((behind > 0.08) & (aside < TRUNK_WIDTH**2), BEHIND_TRUNK, 1)
+        return weights
 
     def _tidy(self, time: float) -> tuple[int, ...]:
         """Drops those long unseen and all duplicates, and returns the duplicates' labels."""

@@ -42,7 +42,7 @@ def associate(
     cost -= SAME_LABEL * _agreeing(people["label"].tolist(), labels)
     # Someone seen a moment ago has a better claim than a guess at where someone hidden is.
     tracks, matched = assign(cost + 0.2 * unseen_for[:, None], (cost < gates) & free[:, None])
-    if len(tracks) < min(free.sum(), len(detections)):
+    if len(tracks) < min(int(free.sum()), len(detections)):
         # Someone who vanishes as another appears nearby has most likely leapt.
         left = np.setdiff1d(np.flatnonzero(free), tracks)
         new = np.delete(np.arange(len(detections)), matched)
