@@ -38,7 +38,7 @@ setup(
     version="0.2.0",
     description="One-second forecasts of the people around a robot, from tracked skeletons.",
     license="Apache-2.0",
-    python_requires=">=3.10",
+    python_requires=">=3.10",  # Humble's, since rclpy is built for one Python
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={
         NAME: [
