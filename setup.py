@@ -72,6 +72,7 @@ setup(
         "scipy>=1.8",
         "tqdm>=4.57",
         "trimesh>=4.6",
+        "trimesh<5; python_version < '3.11'",  # 5 fails on import with Humble's NumPy 1.21
         "yourdfpy>=0.0.57",
         "zstandard>=0.20",
     ],
