@@ -31,9 +31,8 @@ def walks_on(clip: Floats, skeleton: Skeleton, steady: Steady) -> list[tuple[Flo
     pelvis = skeleton.pelvis @ motion
     earlier, lately = np.diff([pelvis[cuts - back * SPAN, :2] for back in (2, 1, 0)], axis=0)
     # Repeating the mirror image of a turning step would zigzag.
-    straight = (earlier * lately).sum(1) > np.cos(np.radians(steady.turn)) * norm(earlier) * norm(
-        lately
-    )
+    least_cosine = np.cos(np.radians(steady.turn))
+    straight = (earlier * lately).sum(1) > least_cosine * norm(earlier) * norm(lately)
     speeds = norm(lately) * FPS / SPAN
     return [
         (piece[:, None], float(speed**2))
